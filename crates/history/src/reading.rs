@@ -1,0 +1,160 @@
+//! Reading on from a cursor, a bounded batch at a time.
+
+use model::{
+    agent::Runtime,
+    ids::ThreadId,
+    transcript::{Batch, Cursor, RawBlock, Restart, TitleSource},
+};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+
+use crate::{
+    Error, claude, codex, content, gemini, json,
+    lines::{Bookmark, Lines},
+    opencode,
+    sink::{Memory, Sink},
+    source::{Source, Store},
+};
+
+/// Raise it when a parser gives other entries, or keeps other state: every transcript is then read again.
+const PARSER_VERSION: u32 = 1;
+const BATCH_BYTES: usize = 2 << 20;
+const RAW_BLOCK_BYTES: usize = 256 << 10;
+
+/// Leads every cursor, and can be read alone.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    /// The source's stamp, once all of it has been read.
+    finished: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    bookmark: Option<Bookmark>,
+    line: u64,
+    memory: Memory,
+    parser: Parser,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Parser {
+    Claude(claude::Parser),
+    Codex(Box<codex::Parser>),
+    Gemini(gemini::Parser),
+    Opencode(opencode::Parser),
+}
+
+pub struct Reading {
+    source: Source,
+    thread: ThreadId,
+    lines: Lines,
+    state: State,
+    restart: Option<Restart>,
+    done: bool,
+}
+
+/// Whether the cursor has seen all that the source holds.
+pub fn is_current(source: &Source, cursor: &Cursor) -> bool {
+    header(cursor).is_some_and(|header| header.finished == Some(source.stamp()))
+}
+
+fn header(cursor: &Cursor) -> Option<Header> {
+    let (header, IgnoredAny) = rmp_serde::from_slice::<(Header, IgnoredAny)>(&cursor.0).ok()?;
+    (header.version == PARSER_VERSION).then_some(header)
+}
+
+impl Reading {
+    /// Goes on from `cursor` if the source has only grown since, and starts at the top otherwise.
+    pub fn open(source: Source, thread: ThreadId, cursor: Option<&Cursor>) -> Result<Self, Error> {
+        let usable = cursor.filter(|cursor| header(cursor).is_some());
+        if let Some((IgnoredAny, state)) = usable.and_then(|it| rmp_serde::from_slice::<(_, State)>(&it.0).ok())
+            && let Some(bookmark) = &state.bookmark
+            && let Some(lines) = Lines::from_bookmark(&source, bookmark)?
+        {
+            return Ok(Self { source, thread, lines, state, restart: None, done: false });
+        }
+        let parser = match source.runtime {
+            Runtime::Claude | Runtime::Acp => Parser::Claude(claude::Parser::default()),
+            Runtime::Codex => Parser::Codex(Box::default()),
+            Runtime::Gemini => Parser::Gemini(gemini::Parser::default()),
+            Runtime::Opencode => Parser::Opencode(opencode::Parser::default()),
+        };
+        let state = State { bookmark: None, line: 0, memory: Memory::default(), parser };
+        let restart = if cursor.is_some() && usable.is_none() { Restart::ParserChanged } else { Restart::SourceChanged };
+        Ok(Self { lines: Lines::from_top(&source)?, source, thread, state, restart: Some(restart), done: false })
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.done
+    }
+
+    /// Whether any record so far was part of a conversation.
+    pub fn has_conversation(&self) -> bool {
+        self.state.memory.has_conversation
+    }
+
+    /// Whether there were records, and none of a known type.
+    pub fn is_unknown_format(&self) -> bool {
+        self.state.line > 0 && self.state.line == u64::from(self.state.memory.facts.skipped_records)
+    }
+
+    pub fn lines_read(&self) -> u64 {
+        self.state.line
+    }
+
+    /// Reads the next batch, which stops short of line `until`.
+    pub fn next_batch(&mut self, until: Option<u64>) -> Result<(Batch, Cursor), Error> {
+        // A store is read from the top at every change. In one batch, the hub can tell that little has changed.
+        let budget = if matches!(self.source.store, Store::Opencode { .. }) { usize::MAX } else { BATCH_BYTES };
+        let State { line, memory, parser, .. } = &mut self.state;
+        let mut sink = Sink::new(self.thread, &self.source, memory);
+        let (mut raw, mut block, mut block_start) = (Vec::new(), Vec::new(), *line);
+        let (mut bytes, mut finished) = (0, None);
+        // A batch without a conversation would be dropped, and its raw records with it.
+        while !self.done && (bytes < budget || !sink.memory.has_conversation) {
+            let start = block.len();
+            if until.is_some_and(|until| *line >= until) {
+                self.done = true;
+            } else if self.lines.read_record(&mut block)? {
+                parser.read(&block[start..], *line, &mut sink);
+                bytes += block.len() - start;
+                *line += 1;
+            } else {
+                (self.done, finished) = (true, Some(self.source.stamp()));
+            }
+            if block.len() >= RAW_BLOCK_BYTES {
+                raw.push(RawBlock { first_line: block_start, zstd: content::compress(&block) });
+                block_start = *line;
+                block.clear();
+            }
+        }
+        if !block.is_empty() {
+            raw.push(RawBlock { first_line: block_start, zstd: content::compress(&block) });
+        }
+        if let Some(title) = &self.source.title {
+            sink.title(TitleSource::Agent, title);
+        }
+        let batch = Batch { restart: self.restart.take(), raw, ..sink.finish() };
+        self.state.bookmark = self.lines.bookmark();
+        Ok((batch, Cursor(rmp_serde::to_vec(&(Header { version: PARSER_VERSION, finished }, &self.state))?)))
+    }
+}
+
+impl Parser {
+    fn read(&mut self, bytes: &[u8], line: u64, sink: &mut Sink) {
+        sink.begin_record(line);
+        let known = json::parse(bytes).is_ok_and(|record| match self {
+            Self::Claude(parser) => parser.read(&record, sink),
+            Self::Codex(parser) => parser.read(&record, sink),
+            Self::Gemini(parser) => parser.read(&record, sink),
+            Self::Opencode(parser) => parser.read(&record, sink),
+        });
+        if !known {
+            sink.skip_record();
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Who is asking. Secrets are random, shown once, and stored only as hashes.
+
+use std::{collections::HashMap, time::Duration};
+
+use argon2::{Argon2, PasswordHash, PasswordHasher, PasswordVerifier, password_hash::SaltString};
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use model::{
+    Millis,
+    account::{Account, ApiToken},
+    error::{AppError, MIN_PASSWORD_CHARS},
+    ids::TokenId,
+    text::checked_name,
+};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, Select, sea_query::OnConflict};
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
+
+use crate::{
+    Hub, Result,
+    db::{chat, credential, node, unnumbered, user},
+    now,
+};
+
+pub const OWNER: &str = "owner";
+pub const SESSION_DAYS: i64 = 90;
+const DAY: Millis = 86_400_000;
+/// For this long after a one-time link, the password can be set without the old one.
+const LINK_TRUST: Millis = 30 * 60_000;
+const FAILURES_PER_MINUTE: usize = 10;
+
+const SESSION: &str = "session";
+const LINK: &str = "link";
+const API: &str = "api";
+
+/// A signed-in person, or a script with their token.
+#[derive(Clone, Debug)]
+pub struct Viewer {
+    pub(crate) user: user::Model,
+    credential: credential::Model,
+}
+
+#[derive(Clone, Debug)]
+pub enum Secret {
+    Session(String),
+    Token(String),
+}
+
+/// Recent failures by account. Its lock also keeps password hashing, which takes 19 MB, to one at a time.
+#[derive(Default)]
+pub struct SignIns(tokio::sync::Mutex<HashMap<Option<i64>, Vec<Instant>>>);
+
+impl Viewer {
+    /// The chats that this person may see and prompt. Every query for chats starts here.
+    pub(crate) fn chats(&self) -> Select<chat::Entity> {
+        chat::Entity::find().filter(chat::Column::Owner.eq(self.user.no))
+    }
+
+    pub(crate) fn nodes(&self) -> Select<node::Entity> {
+        node::Entity::find().filter(node::Column::Owner.eq(self.user.no))
+    }
+
+    pub(crate) fn require_admin(&self) -> Result<()> {
+        if self.user.admin { Ok(()) } else { Err(AppError::AdminOnly.into()) }
+    }
+
+    pub fn account(&self) -> Account {
+        let came_by_link = self.credential.kind == SESSION
+            && self.credential.name == LINK
+            && now() - self.credential.created_at < LINK_TRUST;
+        let has_password = self.user.password_hash.is_some();
+        let (name, admin) = (self.user.name.clone(), self.user.admin);
+        Account { name, admin, has_password, must_give_password: has_password && !came_by_link }
+    }
+}
+
+/// For whoever can run our binary on the data folder. These are not reachable over HTTP.
+impl Hub {
+    pub(crate) async fn create_owner(&self) -> Result<()> {
+        self.insert_user(user::Model { no: 0, name: OWNER.into(), admin: true, password_hash: None }).await.map(drop)
+    }
+
+    pub async fn add_user(&self, name: &str, admin: bool, password: &str) -> Result<()> {
+        let name = checked_name(name)?.to_lowercase();
+        let password_hash = Some(hash_password(password).await?);
+        match self.insert_user(user::Model { no: 0, name: name.clone(), admin, password_hash }).await? {
+            true => Ok(()),
+            false => Err(AppError::Invalid(format!("there is already an account named {name}")).into()),
+        }
+    }
+
+    pub async fn operator_token(&self, user: &str) -> Result<String> {
+        self.issue(self.existing_user(user).await?.no, API, "command line", None).await
+    }
+
+    /// The secret of a link that signs in once, within a day.
+    pub async fn operator_link(&self, user: &str) -> Result<String> {
+        self.issue(self.existing_user(user).await?.no, LINK, "", Some(DAY)).await
+    }
+
+    pub async fn has_password(&self, user: &str) -> Result<bool> {
+        Ok(self.existing_user(user).await?.password_hash.is_some())
+    }
+
+    pub(crate) async fn existing_user(&self, name: &str) -> Result<user::Model> {
+        Ok(self.user(name).await?.ok_or_else(|| AppError::Invalid(format!("there is no account named {name}")))?)
+    }
+
+    async fn user(&self, name: &str) -> Result<Option<user::Model>> {
+        let name = checked_name(name).unwrap_or_default().to_lowercase();
+        Ok(user::Entity::find().filter(user::Column::Name.eq(name)).one(&self.db.pool).await?)
+    }
+
+    async fn insert_user(&self, user: user::Model) -> Result<bool> {
+        let taken = OnConflict::column(user::Column::Name).do_nothing().to_owned();
+        Ok(user::Entity::insert(unnumbered(user)).on_conflict(taken).exec_without_returning(&self.db.pool).await? > 0)
+    }
+}
+
+impl Hub {
+    pub async fn identify(&self, secret: &Secret) -> Result<Viewer> {
+        let credential = match secret {
+            Secret::Session(secret) => self.credential(SESSION, secret).await?,
+            Secret::Token(secret) => self.credential(API, secret).await?,
+        };
+        self.viewer(credential).await
+    }
+
+    /// The same viewer, unless their sign-in or token has been revoked since.
+    pub async fn confirm(&self, viewer: &Viewer) -> Result<Viewer> {
+        self.viewer(self.live_credential(&viewer.credential.hash).await?).await
+    }
+
+    /// Spends the link, and gives the secret of a new session.
+    pub async fn sign_in_by_link(&self, secret: &str) -> Result<String> {
+        let link = self.credential(LINK, secret).await?;
+        if credential::Entity::delete_by_id(&link.hash).exec(&self.db.pool).await?.rows_affected == 0 {
+            return Err(AppError::SignedOut.into());
+        }
+        self.issue(link.user_no, SESSION, LINK, Some(SESSION_DAYS * DAY)).await
+    }
+
+    pub async fn sign_in_by_password(&self, name: &str, password: &str) -> Result<String> {
+        let user = self.check_password(self.user(name).await?, password).await?;
+        self.issue(user.no, SESSION, "password", Some(SESSION_DAYS * DAY)).await
+    }
+
+    pub async fn sign_out(&self, viewer: &Viewer) -> Result<()> {
+        credential::Entity::delete_by_id(&viewer.credential.hash).exec(&self.db.pool).await?;
+        self.db.announce();
+        Ok(())
+    }
+
+    /// Signs the person out everywhere else, and voids their unused links.
+    pub async fn set_password(&self, viewer: &Viewer, current: &str, new: &str) -> Result<()> {
+        if viewer.account().must_give_password {
+            self.check_password(Some(viewer.user.clone()), current).await?;
+        }
+        let password_hash = Some(hash_password(new).await?);
+        let write = self.db.write().await?;
+        write.save::<user::Entity>(user::Model { password_hash, ..viewer.user.clone() }).await?;
+        credential::Entity::delete_many()
+            .filter(credential::Column::UserNo.eq(viewer.user.no))
+            .filter(credential::Column::Kind.ne(API))
+            .filter(credential::Column::Hash.ne(&viewer.credential.hash))
+            .exec(&write.transaction)
+            .await?;
+        write.commit().await
+    }
+
+    pub async fn create_token(&self, viewer: &Viewer, name: &str) -> Result<String> {
+        self.issue(viewer.user.no, API, &checked_name(name)?, None).await
+    }
+
+    pub async fn tokens(&self, viewer: &Viewer) -> Result<Vec<ApiToken>> {
+        let own = credential::Entity::find().filter(credential::Column::UserNo.eq(viewer.user.no));
+        let rows = own.filter(credential::Column::Kind.eq(API)).order_by_asc(credential::Column::Id).all(&self.db.pool).await?;
+        rows.into_iter().map(|row| Ok(ApiToken { id: row.id.parse()?, name: row.name, created_at: row.created_at })).collect()
+    }
+
+    pub async fn revoke_token(&self, viewer: &Viewer, id: TokenId) -> Result<()> {
+        let own = credential::Entity::delete_many().filter(credential::Column::UserNo.eq(viewer.user.no));
+        let deleted = own.filter(credential::Column::Id.eq(id.to_string())).exec(&self.db.pool).await?;
+        self.db.announce();
+        if deleted.rows_affected == 0 { Err(AppError::NotFound.into()) } else { Ok(()) }
+    }
+
+    async fn check_password(&self, user: Option<user::Model>, password: &str) -> Result<user::Model> {
+        let mut failures = self.sign_ins.0.lock().await;
+        let recent = failures.entry(user.as_ref().map(|user| user.no)).or_default();
+        recent.retain(|failed| failed.elapsed() < Duration::from_secs(60));
+        if recent.len() >= FAILURES_PER_MINUTE {
+            return Err(AppError::TooManyAttempts.into());
+        }
+        // Counted beforehand, so that hanging up early gains a guesser nothing.
+        recent.push(Instant::now());
+        let (stored, password) = (user.as_ref().and_then(|user| user.password_hash.clone()), password.to_owned());
+        let matches = tokio::task::spawn_blocking(move || {
+            let hash = stored.as_deref().and_then(|stored| PasswordHash::new(stored).ok());
+            hash.is_some_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
+        });
+        let matches = matches.await?;
+        let user = user.filter(|_| matches).ok_or(AppError::WrongPassword)?;
+        recent.pop();
+        Ok(user)
+    }
+
+    async fn issue(&self, user_no: i64, kind: &str, name: &str, lifetime: Option<Millis>) -> Result<String> {
+        let secret = format!("ma_{}", URL_SAFE_NO_PAD.encode(random::<32>()?));
+        let row = credential::Model {
+            hash: digest(&secret),
+            id: uuid::Uuid::now_v7().to_string(),
+            user_no,
+            kind: kind.into(),
+            name: name.into(),
+            created_at: now(),
+            expires_at: lifetime.map(|lifetime| now() + lifetime),
+        };
+        credential::Entity::delete_many().filter(credential::Column::ExpiresAt.lt(now())).exec(&self.db.pool).await?;
+        credential::Entity::insert(row.into_active_model()).exec_without_returning(&self.db.pool).await?;
+        Ok(secret)
+    }
+
+    async fn credential(&self, kind: &str, secret: &str) -> Result<credential::Model> {
+        Ok(Some(self.live_credential(&digest(secret)).await?).filter(|row| row.kind == kind).ok_or(AppError::SignedOut)?)
+    }
+
+    async fn live_credential(&self, hash: &str) -> Result<credential::Model> {
+        let row = credential::Entity::find_by_id(hash).one(&self.db.pool).await?;
+        Ok(row.filter(|row| row.expires_at.is_none_or(|expiry| expiry > now())).ok_or(AppError::SignedOut)?)
+    }
+
+    async fn viewer(&self, credential: credential::Model) -> Result<Viewer> {
+        let user = user::Entity::find_by_id(credential.user_no).one(&self.db.pool).await?;
+        Ok(Viewer { user: user.ok_or(AppError::SignedOut)?, credential })
+    }
+}
+
+async fn hash_password(password: &str) -> Result<String> {
+    if password.chars().count() < MIN_PASSWORD_CHARS {
+        return Err(AppError::ShortPassword.into());
+    }
+    let (password, salt) = (password.to_owned(), random::<16>()?);
+    let hashing = tokio::task::spawn_blocking(move || {
+        let salt = SaltString::encode_b64(&salt)?;
+        Argon2::default().hash_password(password.as_bytes(), &salt).map(|hash| hash.to_string())
+    });
+    Ok(hashing.await?.map_err(anyhow::Error::msg)?)
+}
+
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(anyhow::Error::msg)?;
+    Ok(bytes)
+}
+
+fn digest(secret: &str) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(secret))
+}

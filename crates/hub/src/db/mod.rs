@@ -1,0 +1,155 @@
+//! The database, and the one way to write to it.
+//! Writes run one after another, each under a new revision, which is committed before anyone hears of it.
+
+pub mod body;
+mod tables;
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    path::Path,
+};
+
+use anyhow::Context;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, DatabaseConnection, DatabaseTransaction, EntityTrait, IdenStatic, IntoActiveModel,
+    Iterable, QueryFilter, TransactionTrait,
+    sea_query::{Expr, ExprTrait},
+};
+pub use tables::*;
+use tokio::sync::{Mutex, MutexGuard, watch};
+
+use crate::Result;
+
+/// Rows in one statement. Few sizes keep the cache of prepared statements useful.
+const ROWS_PER_INSERT: usize = 32;
+/// Values in one `IN (…)`, well below either database's limit.
+pub const KEYS_PER_QUERY: usize = 500;
+
+pub struct Db {
+    pub pool: DatabaseConnection,
+    pub epoch: u32,
+    revision: watch::Sender<i64>,
+    writer: Mutex<()>,
+}
+
+pub struct Write<'a> {
+    pub transaction: DatabaseTransaction,
+    pub revision: i64,
+    /// Chats that this write changes, as they were and as they will be.
+    chats: HashMap<i64, (chat::Model, chat::Model)>,
+    db: &'a Db,
+    _alone: MutexGuard<'a, ()>,
+}
+
+impl Db {
+    pub async fn open(url: Option<&str>, file: &Path) -> Result<Self> {
+        let pool = migrations::open_hub(url, file).await.context("the database cannot be opened")?;
+        let mut values = Vec::new();
+        for (name, initial) in [("epoch", getrandom::u32().map_err(anyhow::Error::msg)?.into()), ("revision", 0)] {
+            let row = meta::Model { name: name.into(), value: initial }.into_active_model();
+            meta::Entity::insert(row).on_conflict_do_nothing().exec_without_returning(&pool).await?;
+            values.push(meta::Entity::find_by_id(name).one(&pool).await?.context("no such value")?.value);
+        }
+        Ok(Self { pool, epoch: values[0] as u32, revision: watch::Sender::new(values[1]), writer: Mutex::new(()) })
+    }
+
+    pub fn revision(&self) -> i64 {
+        *self.revision.borrow()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<i64> {
+        self.revision.subscribe()
+    }
+
+    /// Wakes readers for a change that is not in the database.
+    pub fn announce(&self) {
+        self.revision.send_modify(|_| {});
+    }
+
+    pub async fn write(&self) -> Result<Write<'_>> {
+        let alone = self.writer.lock().await;
+        let transaction = self.pool.begin().await?;
+        // Writing first takes SQLite's lock at once, so another process cannot make a later write fail.
+        let raise = meta::Entity::update_many().col_expr(meta::Column::Value, Expr::col(meta::Column::Value).add(1));
+        raise.filter(meta::Column::Name.eq("revision")).exec(&transaction).await?;
+        let revision = meta::Entity::find_by_id("revision").one(&transaction).await?.context("no revision")?.value;
+        Ok(Write { transaction, revision, chats: HashMap::new(), db: self, _alone: alone })
+    }
+}
+
+impl Write<'_> {
+    /// A chat to change. It is saved at the commit, with this write's revision.
+    pub async fn chat(&mut self, no: i64) -> Result<&mut chat::Model> {
+        let (_, chat) = match self.chats.entry(no) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let chat = chat::Entity::find_by_id(no).one(&self.transaction).await?.context("no such chat")?;
+                place.insert((chat.clone(), chat))
+            }
+        };
+        chat.revision = self.revision;
+        Ok(chat)
+    }
+
+    pub async fn add_chat(&mut self, chat: chat::Model) -> Result<i64> {
+        let mut chat = chat::Model { first_revision: self.revision, revision: self.revision, ..chat };
+        chat.no = chat::Entity::insert(unnumbered(chat.clone())).exec(&self.transaction).await?.last_insert_id;
+        let no = chat.no;
+        self.chats.insert(no, (chat.clone(), chat));
+        Ok(no)
+    }
+
+    /// Inserts rows whose `no` the database gives.
+    pub async fn insert<E: EntityTrait>(&self, rows: impl IntoIterator<Item = E::Model>) -> Result<()>
+    where
+        E::Model: IntoActiveModel<E::ActiveModel>,
+        E::ActiveModel: Send,
+    {
+        let mut rows = rows.into_iter().map(unnumbered::<E::ActiveModel>).collect::<Vec<_>>().into_iter();
+        while rows.len() > 0 {
+            let size = 1 << rows.len().min(ROWS_PER_INSERT).ilog2();
+            E::insert_many(rows.by_ref().take(size)).exec_without_returning(&self.transaction).await?;
+        }
+        Ok(())
+    }
+
+    /// Writes all of a row that exists.
+    pub async fn save<E: EntityTrait>(&self, row: E::Model) -> Result<()>
+    where
+        E::Model: IntoActiveModel<E::ActiveModel>,
+        E::ActiveModel: Send,
+    {
+        E::update(row.into_active_model().reset_all()).exec_without_returning(&self.transaction).await?;
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        self.commit_then(|| {}).await
+    }
+
+    /// `then` runs once the commit has succeeded, before any other write begins.
+    pub async fn commit_then(mut self, then: impl FnOnce()) -> Result<()> {
+        for (before, chat) in std::mem::take(&mut self.chats).into_values() {
+            if before != chat {
+                self.save::<chat::Entity>(chat).await?;
+            }
+        }
+        self.transaction.commit().await?;
+        then();
+        self.db.revision.send_replace(self.revision);
+        Ok(())
+    }
+}
+
+pub fn unnumbered<A: ActiveModelTrait>(row: impl IntoActiveModel<A>) -> A {
+    let mut row = row.into_active_model();
+    if let Some(no) = <A::Entity as EntityTrait>::Column::iter().find(|column| column.as_str() == "no") {
+        row.not_set(no);
+    }
+    row
+}
+
+/// Text from a transcript, for a column. PostgreSQL refuses NUL.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}

@@ -1,0 +1,173 @@
+//! The hub's tables. Rows point at each other by `no`; `id` is the name that the outside knows.
+
+use migrations::table;
+
+table!(meta = "meta" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub name: String,
+    pub value: i64,
+});
+
+table!(user = "users" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub name: String,
+    pub admin: bool,
+    pub password_hash: Option<String>,
+});
+
+table!(credential = "credentials" {
+    /// SHA-256 of the secret, which is never stored.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub hash: String,
+    pub id: String,
+    pub user_no: i64,
+    pub kind: String,
+    pub name: String,
+    pub created_at: i64,
+    pub expires_at: Option<i64>,
+});
+
+table!(node = "nodes" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub name: String,
+    pub owner: i64,
+    pub local: bool,
+    pub journal_seq: i64,
+});
+
+table!(agent = "agents" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub node: String,
+    pub name: String,
+    pub slug: String,
+    pub runtime: String,
+});
+
+table!(outbox = "outbox" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub node: String,
+    /// Null once delivered. The row stays, so that the same id is not taken twice.
+    pub command: Option<Vec<u8>>,
+});
+
+table!(chat = "chats" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub owner: i64,
+    pub agent: String,
+    pub kind: String,
+    pub title: String,
+    pub title_source: String,
+    pub folder: Option<String>,
+    pub model: Option<String>,
+    pub session: Option<String>,
+    pub status: String,
+    pub in_terminal: bool,
+    pub archived: bool,
+    /// These six are sums over the chat's rows in `calls`.
+    pub input: i64,
+    pub output: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+    pub cost: i64,
+    pub priced_calls: i64,
+    pub skipped_records: i64,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub first_revision: i64,
+    pub revision: i64,
+});
+
+table!(thread = "threads" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub chat: i64,
+    pub node: String,
+    pub session: Option<String>,
+    pub state_folder: Option<String>,
+    pub chosen_model: Option<String>,
+    /// A thread's id. That thread may not have been read yet.
+    pub parent: Option<String>,
+    pub parent_call: Option<String>,
+    pub born: i64,
+    pub cursor: Option<Vec<u8>>,
+});
+
+table!(turn = "turns" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub chat: i64,
+    pub sender: i64,
+    /// Bytes, because PostgreSQL's text cannot hold NUL. Emptied when the prompt has become an entry.
+    pub prompt: Vec<u8>,
+    pub state: String,
+});
+
+table!(entry = "entries" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub chat: i64,
+    pub thread: i64,
+    pub id: i64,
+    pub position: i64,
+    pub tie: i64,
+    pub layer: String,
+    pub revision: i64,
+    /// Null for a removed entry, whose row tells readers and the search index that it has gone.
+    pub body: Option<Vec<u8>>,
+});
+
+table!(raw_block = "raw_blocks" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub thread: i64,
+    pub first_line: i64,
+    pub zstd: Vec<u8>,
+});
+
+table!(blob = "blobs" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub chat: i64,
+    pub id: i64,
+    pub media_type: String,
+    pub zstd: Vec<u8>,
+});
+
+table!(call = "calls" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub owner: i64,
+    pub key: i64,
+    pub chat: i64,
+    pub thread: i64,
+    /// When that thread was born. An older thread with the same call takes it over.
+    pub born: i64,
+    pub model: String,
+    pub time: i64,
+    pub input: i64,
+    pub output: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+    pub cache_write_1h: i64,
+    pub duration: Option<i64>,
+    /// Billionths of a dollar, so that sums are exact. Null where no price is known.
+    pub cost: Option<i64>,
+});
+
+table!(price = "prices" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub model: String,
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+});

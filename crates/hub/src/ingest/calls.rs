@@ -1,0 +1,80 @@
+//! One row per model call. A call is credited once, to the oldest thread that holds it, in whatever order they come.
+
+use std::collections::HashMap;
+
+use model::usage::Call;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
+
+use super::Ingest;
+use crate::{
+    Result,
+    db::{KEYS_PER_QUERY, call, chat, storable, thread},
+};
+
+impl Ingest<'_> {
+    pub async fn credit_calls(&mut self, thread: &thread::Model, calls: Vec<Call>) -> Result<()> {
+        let (owner, undated) = self.write.chat(thread.chat).await.map(|chat| (chat.owner, chat.created_at))?;
+        for calls in calls.chunks(KEYS_PER_QUERY) {
+            let known = call::Entity::find().filter(call::Column::Owner.eq(owner));
+            let known = known.filter(call::Column::Key.is_in(calls.iter().map(|call| call.key.0)));
+            let mut known: HashMap<_, _> = known.all(&self.write.transaction).await?.into_iter().map(|row| (row.key, row)).collect();
+            let mut added = Vec::new();
+            for call in calls {
+                let mut row = call::Model {
+                    no: 0,
+                    owner,
+                    key: call.key.0,
+                    chat: thread.chat,
+                    thread: thread.no,
+                    born: thread.born,
+                    model: storable(&call.model),
+                    time: call.time.unwrap_or(undated),
+                    input: call.usage.input,
+                    output: call.usage.output,
+                    cache_read: call.usage.cache_read,
+                    cache_write: call.usage.cache_write,
+                    cache_write_1h: call.cache_write_1h,
+                    duration: call.duration,
+                    cost: self.hub.prices.cost(call),
+                };
+                let Some(earlier) = known.remove(&row.key) else {
+                    add_to_totals(self.write.chat(row.chat).await?, &row, 1);
+                    added.push(row);
+                    continue;
+                };
+                // A copy may hold only a placeholder for the output, so the figures and the credit are chosen apart.
+                let original = if row.born < earlier.born { &row } else { &earlier };
+                let (no, chat, thread, born) = (earlier.no, original.chat, original.thread, original.born);
+                row = call::Model { no, chat, thread, born, ..if row.output < earlier.output { earlier.clone() } else { row } };
+                if row != earlier {
+                    add_to_totals(self.write.chat(earlier.chat).await?, &earlier, -1);
+                    add_to_totals(self.write.chat(row.chat).await?, &row, 1);
+                    self.write.save::<call::Entity>(row).await?;
+                }
+            }
+            self.write.insert::<call::Entity>(added).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn forget_calls(&mut self, thread: &thread::Model) -> Result<()> {
+        let of_thread = call::Column::Chat.eq(thread.chat).and(call::Column::Thread.eq(thread.no));
+        for row in call::Entity::find().filter(of_thread.clone()).all(&self.write.transaction).await? {
+            add_to_totals(self.write.chat(thread.chat).await?, &row, -1);
+        }
+        call::Entity::delete_many().filter(of_thread).exec(&self.write.transaction).await?;
+        Ok(())
+    }
+}
+
+/// `sign` is 1 to add the call, and -1 to take it out.
+pub fn add_to_totals(chat: &mut chat::Model, call: &call::Model, sign: i64) {
+    chat.input += sign * call.input;
+    chat.output += sign * call.output;
+    chat.cache_read += sign * call.cache_read;
+    chat.cache_write += sign * call.cache_write;
+    if let Some(cost) = call.cost {
+        chat.cost += sign * cost;
+        chat.priced_calls += sign;
+    }
+}

@@ -1,0 +1,92 @@
+//! Commits what a node sends. A frame's entries and cursors land in one transaction, or not at all.
+//! A node is trusted only with its own agents and threads.
+
+mod calls;
+mod entries;
+mod journal;
+mod transcript;
+
+use std::collections::{HashMap, HashSet};
+
+use model::{
+    chat::{Status, TurnState},
+    ids::ThreadId,
+    link::Sync,
+};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+pub use self::calls::add_to_totals;
+use crate::{
+    Hub, Result,
+    db::{KEYS_PER_QUERY, Write, chat, node, thread, turn},
+};
+
+struct Ingest<'a> {
+    hub: &'a Hub,
+    node: &'a node::Model,
+    write: Write<'a>,
+    /// Every known thread that the frame mentions, whichever node it is of.
+    threads: HashMap<ThreadId, thread::Model>,
+}
+
+impl Hub {
+    pub(crate) async fn ingest(&self, node: &node::Model, frame: Sync, in_terminal: Option<&[ThreadId]>) -> Result<()> {
+        let mentioned = (frame.journal.iter().map(|row| row.thread))
+            .chain(frame.transcripts.iter().flat_map(|it| [Some(it.thread), it.parent]).flatten())
+            .chain(in_terminal.into_iter().flatten().copied());
+        let ids: Vec<_> = mentioned.collect::<HashSet<_>>().iter().map(ThreadId::to_string).collect();
+        let mut ingest = Ingest { hub: self, node, write: self.db.write().await?, threads: HashMap::new() };
+        for ids in ids.chunks(KEYS_PER_QUERY) {
+            for row in thread::Entity::find().filter(thread::Column::Id.is_in(ids)).all(&ingest.write.transaction).await? {
+                ingest.threads.insert(row.id.parse()?, row);
+            }
+        }
+        if let Some(names) = frame.agents {
+            self.agents.store(&ingest.write, node.id.parse()?, names).await?;
+        }
+        if let Some(last) = frame.journal.last() {
+            ingest.write.save::<node::Entity>(node::Model { journal_seq: last.seq, ..node.clone() }).await?;
+        }
+        for row in frame.journal {
+            ingest.journal_row(row).await?;
+        }
+        for transcript in frame.transcripts {
+            ingest.transcript(transcript).await?;
+        }
+        if let Some(threads) = in_terminal {
+            ingest.mark_terminal(threads).await?;
+        }
+        ingest.write.commit().await
+    }
+}
+
+impl Ingest<'_> {
+    fn own_thread(&self, id: ThreadId) -> Option<&thread::Model> {
+        self.threads.get(&id).filter(|thread| thread.node == self.node.id)
+    }
+
+    async fn mark_terminal(&mut self, threads: &[ThreadId]) -> Result<()> {
+        let now: HashSet<i64> = threads.iter().filter_map(|id| self.own_thread(*id)).map(|thread| thread.chat).collect();
+        let on_node = thread::Entity::find().filter(thread::Column::Node.eq(&self.node.id));
+        let marked = chat::Entity::find().filter(chat::Column::InTerminal.eq(true)).select_only().column(chat::Column::No);
+        let marked = on_node.filter(thread::Column::Chat.in_subquery(marked.into_query()));
+        let marked = marked.select_only().column(thread::Column::Chat).into_tuple::<i64>();
+        let before: HashSet<i64> = marked.all(&self.write.transaction).await?.into_iter().collect();
+        for chat in before.symmetric_difference(&now) {
+            self.write.chat(*chat).await?.in_terminal = now.contains(chat);
+            self.write.refresh_status(*chat).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Write<'_> {
+    pub async fn refresh_status(&mut self, chat: i64) -> Result<()> {
+        let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat)).order_by_asc(turn::Column::No);
+        let states: Vec<String> = turns.select_only().column(turn::Column::State).into_tuple().all(&self.transaction).await?;
+        let states = states.iter().map(|state| state.parse()).collect::<std::result::Result<Vec<TurnState>, _>>()?;
+        let chat = self.chat(chat).await?;
+        chat.status = Status::of(&states, chat.in_terminal).as_str().into();
+        Ok(())
+    }
+}

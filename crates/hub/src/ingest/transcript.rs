@@ -1,0 +1,120 @@
+//! A batch from a transcript: the hub's copy of the chat, raw records included.
+
+use model::{
+    chat::{ChatKind, Status},
+    link::{Layer, TranscriptSync},
+    transcript::{Blob, Facts, Restart, TitleSource},
+};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::OnConflict};
+
+use super::{Ingest, entries::Changes};
+use crate::{
+    Result,
+    db::{Write, blob, chat, raw_block, storable, thread, unnumbered},
+};
+
+impl Ingest<'_> {
+    pub async fn transcript(&mut self, sync: TranscriptSync) -> Result<()> {
+        let is_new = !self.threads.contains_key(&sync.thread);
+        let thread = if is_new { self.import(&sync).await? } else { self.advance(&sync).await? };
+        let Some(thread) = thread else { return Ok(()) };
+        let batch = sync.batch;
+        if batch.restart.is_some() && !is_new {
+            let stale = raw_block::Entity::delete_many().filter(raw_block::Column::Thread.eq(thread.no));
+            stale.exec(&self.write.transaction).await?;
+        }
+        if batch.restart == Some(Restart::ParserChanged) {
+            self.forget_calls(&thread).await?;
+        }
+        let blocks = batch.raw.into_iter().map(|block| raw_block::Model {
+            no: 0,
+            thread: thread.no,
+            first_line: block.first_line.cast_signed(),
+            zstd: block.zstd,
+        });
+        self.write.insert::<raw_block::Entity>(blocks.collect::<Vec<_>>()).await?;
+        for blob in batch.blobs {
+            self.write.add_blob(thread.chat, blob).await?;
+        }
+        let (retracts, puts, amendments) = (batch.retracts, batch.puts, batch.amendments);
+        let changes = Changes { is_new, replaces_all: batch.restart.is_some(), retracts, puts, amendments };
+        self.write.change_entries(&thread, Layer::Transcript, changes).await?;
+        self.credit_calls(&thread, batch.calls).await?;
+        self.threads.insert(sync.thread, thread);
+        Ok(())
+    }
+
+    async fn advance(&mut self, sync: &TranscriptSync) -> Result<Option<thread::Model>> {
+        let Some(mut thread) = self.own_thread(sync.thread).cloned() else { return Ok(None) };
+        describe_thread(&mut thread, sync);
+        self.write.save::<thread::Entity>(thread.clone()).await?;
+        describe_chat(self.write.chat(thread.chat).await?, &sync.batch.facts);
+        Ok(Some(thread))
+    }
+
+    /// A transcript that nobody claimed becomes a chat of the node's owner. A sub-agent follows its parent.
+    async fn import(&mut self, sync: &TranscriptSync) -> Result<Option<thread::Model>> {
+        if self.hub.agents.get(sync.agent).is_none_or(|(node, _)| node.to_string() != self.node.id) {
+            return Ok(None);
+        }
+        let facts = &sync.batch.facts;
+        let (owner, agent) = match sync.parent.and_then(|parent| self.own_thread(parent)).map(|parent| parent.chat) {
+            // This also raises the parent's revision, so an open tab gets the link to its new sub-agent.
+            Some(parent) => self.write.chat(parent).await.map(|parent| (parent.owner, parent.agent.clone()))?,
+            None => (self.node.owner, sync.agent.to_string()),
+        };
+        let created_at = facts.started.unwrap_or(sync.born);
+        let mut chat = chat::Model {
+            id: sync.thread.to_string(),
+            owner,
+            agent,
+            kind: if facts.subagent { ChatKind::Subagent } else { ChatKind::Main }.as_str().into(),
+            title_source: TitleSource::Command.as_str().into(),
+            session: Some(storable(&sync.session)),
+            status: Status::Idle.as_str().into(),
+            created_at,
+            updated_at: created_at,
+            ..chat::Model::default()
+        };
+        describe_chat(&mut chat, facts);
+        let mut thread = thread::Model {
+            id: sync.thread.to_string(),
+            node: self.node.id.clone(),
+            session: chat.session.clone(),
+            state_folder: Some(sync.state_folder.clone()),
+            born: sync.born,
+            chat: self.write.add_chat(chat).await?,
+            ..thread::Model::default()
+        };
+        describe_thread(&mut thread, sync);
+        thread.no = thread::Entity::insert(unnumbered(thread.clone())).exec(&self.write.transaction).await?.last_insert_id;
+        Ok(Some(thread))
+    }
+}
+
+fn describe_thread(thread: &mut thread::Model, sync: &TranscriptSync) {
+    thread.parent = sync.parent.map(|parent| parent.to_string());
+    thread.parent_call = sync.batch.facts.parent_call.as_deref().map(storable);
+    thread.cursor = Some(sync.cursor.0.clone());
+}
+
+fn describe_chat(chat: &mut chat::Model, facts: &Facts) {
+    if let Some((source, title)) = &facts.title
+        && (chat.title.is_empty() || chat.title_source.parse().is_ok_and(|current| source.replaces(current)))
+    {
+        (chat.title, chat.title_source) = (storable(title), source.as_str().into());
+    }
+    chat.folder = chat.folder.take().or_else(|| facts.folder.as_deref().map(storable));
+    chat.model = facts.model.as_deref().map(storable).or(chat.model.take());
+    chat.updated_at = chat.updated_at.max(facts.updated.unwrap_or(0));
+    chat.skipped_records = facts.skipped_records.into();
+}
+
+impl Write<'_> {
+    pub async fn add_blob(&self, chat: i64, blob: Blob) -> Result<()> {
+        let row = blob::Model { no: 0, chat, id: blob.id.0, media_type: blob.media_type, zstd: blob.zstd };
+        let known = OnConflict::columns([blob::Column::Chat, blob::Column::Id]).do_nothing().to_owned();
+        blob::Entity::insert(unnumbered(row)).on_conflict(known).exec_without_returning(&self.transaction).await?;
+        Ok(())
+    }
+}

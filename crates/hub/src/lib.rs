@@ -1,0 +1,107 @@
+//! The index of all chats, and every operation on it. Each takes a `Viewer`: access is decided here and nowhere else.
+
+mod accounts;
+mod agents;
+mod chats;
+mod db;
+mod entries;
+mod ingest;
+mod links;
+mod live;
+mod prices;
+mod prompts;
+mod render;
+mod search;
+mod usage;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+pub use accounts::{OWNER, SESSION_DAYS, Secret, Viewer};
+pub use entries::{Download, Entries};
+pub use live::Subscription;
+use model::{Millis, error::AppError};
+
+pub struct Config {
+    /// Holds the search index, and the database unless `database_url` names another.
+    pub folder: PathBuf,
+    pub database_url: Option<String>,
+}
+
+pub struct Hub {
+    folder: PathBuf,
+    db: db::Db,
+    prices: prices::Prices,
+    agents: agents::Names,
+    links: links::Links,
+    search: search::Search,
+    sign_ins: accounts::SignIns,
+}
+
+impl Hub {
+    /// Enough for accounts. It is safe beside a running hub, and starts nothing.
+    pub async fn open(config: Config) -> Result<Arc<Self>> {
+        let db = db::Db::open(config.database_url.as_deref(), &config.folder.join("hub.db")).await?;
+        let hub = Self {
+            prices: prices::Prices::load(&db).await?,
+            agents: agents::Names::load(&db).await?,
+            links: links::Links::default(),
+            search: search::Search::default(),
+            sign_ins: accounts::SignIns::default(),
+            folder: config.folder,
+            db,
+        };
+        hub.create_owner().await?;
+        Ok(Arc::new(hub))
+    }
+
+    /// Starts the work that only one process may do on a database.
+    pub async fn start(self: &Arc<Self>, with_local_node: bool) -> Result<()> {
+        self.links.expect_local_node(with_local_node);
+        self.start_search(self.folder.join("search")).await
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What a caller may be told. Any other failure is logged when it is turned into this.
+#[derive(Debug)]
+pub struct Error(pub AppError);
+
+impl<E: Into<anyhow::Error>> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self(error.into().downcast().unwrap_or_else(|error| {
+            tracing::error!("{error:#}");
+            AppError::Internal
+        }))
+    }
+}
+
+impl From<Error> for AppError {
+    fn from(error: Error) -> Self {
+        error.0
+    }
+}
+
+pub fn now() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+/// The data behind our locks stays usable after a panic, so one failed request does not stop the others.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn page_size(limit: u64) -> u64 {
+    limit.clamp(1, model::chat::MAX_PAGE)
+}
+
+/// A paging cursor is the numbers that the last item was sorted by.
+fn parse_cursor<const N: usize>(cursor: &str) -> Result<[i64; N]> {
+    let numbers: Option<Vec<i64>> = cursor.split('_').map(|number| number.parse().ok()).collect();
+    let invalid = || AppError::Invalid("`cursor` is not one that this list gave".into());
+    Ok(numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(invalid)?)
+}

@@ -1,0 +1,207 @@
+//! The hub's end of each link: frames are committed, requests are relayed, and the outbox is delivered.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use model::{
+    error::{AppError, AppResult},
+    ids::NodeId,
+    link::{Command, NodeStatus, Request, Response, Sync, ToHub, ToNode},
+    transcript::Cursor,
+};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use tokio::sync::{Notify, mpsc, oneshot};
+
+use crate::{
+    Hub, OWNER, Result,
+    db::{Write, node, outbox, thread},
+    locked,
+};
+
+const REQUEST_LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Links {
+    online: Mutex<HashMap<NodeId, Arc<Link>>>,
+    /// The embedded node is starting, and its history counts as still being indexed.
+    awaiting_local: AtomicBool,
+}
+
+pub struct Link {
+    out: mpsc::Sender<Vec<u8>>,
+    last_request: AtomicU64,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<AppResult<Response>>>>,
+    outbox_filled: Notify,
+    pub status: Mutex<NodeStatus>,
+    /// The revision at which the node had sent all the history that it found.
+    pub caught_up_at: Mutex<Option<i64>>,
+}
+
+impl Links {
+    pub fn expect_local_node(&self, expected: bool) {
+        self.awaiting_local.store(expected, Ordering::SeqCst);
+    }
+
+    pub fn is_awaiting_local(&self) -> bool {
+        self.awaiting_local.load(Ordering::SeqCst)
+    }
+
+    pub fn get(&self, node: NodeId) -> Option<Arc<Link>> {
+        locked(&self.online).get(&node).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Link>> {
+        locked(&self.online).values().cloned().collect()
+    }
+
+    pub fn deliver_outbox(&self, node: NodeId) {
+        if let Some(link) = self.get(node) {
+            link.outbox_filled.notify_one();
+        }
+    }
+
+    pub async fn request(&self, node: NodeId, request: Request) -> Result<Response> {
+        self.get(node).ok_or(AppError::NodeOffline)?.request(request).await
+    }
+}
+
+impl Link {
+    async fn send(&self, message: &ToNode) -> Result<()> {
+        Ok(self.out.send(rmp_serde::to_vec(message)?).await.map_err(|_| AppError::NodeOffline)?)
+    }
+
+    async fn request(&self, request: Request) -> Result<Response> {
+        let id = self.last_request.fetch_add(1, Ordering::Relaxed);
+        let (sender, response) = oneshot::channel();
+        locked(&self.waiting).insert(id, sender);
+        self.send(&ToNode::Request { id, request }).await?;
+        let response = tokio::time::timeout(REQUEST_LIMIT, response).await;
+        locked(&self.waiting).remove(&id);
+        Ok(response.ok().and_then(std::result::Result::ok).ok_or(AppError::NodeOffline)??)
+    }
+}
+
+impl Write<'_> {
+    /// Returns false, adding nothing, if a command with this id was ever added.
+    pub async fn enqueue(&self, id: String, node: &str, command: &Command) -> Result<bool> {
+        if outbox::Entity::find().filter(outbox::Column::Id.eq(&id)).one(&self.transaction).await?.is_some() {
+            return Ok(false);
+        }
+        let row = outbox::Model { no: 0, id, node: node.to_owned(), command: Some(rmp_serde::to_vec(command)?) };
+        self.insert::<outbox::Entity>([row]).await?;
+        Ok(true)
+    }
+}
+
+impl Hub {
+    /// Talks to the embedded node, which belongs to the owner, until the link closes.
+    pub async fn serve_local_node(&self, out: mpsc::Sender<Vec<u8>>, mut incoming: mpsc::Receiver<Vec<u8>>) -> Result<()> {
+        let first = incoming.recv().await.context("the node closed the link")?;
+        let ToHub::Hello { node: id, name } = rmp_serde::from_slice(&first)? else {
+            return Err(anyhow::anyhow!("the node did not greet").into());
+        };
+        let node = self.register(id, name, self.existing_user(OWNER).await?.no).await?;
+        let link = Arc::new(Link {
+            out,
+            last_request: AtomicU64::new(0),
+            waiting: Mutex::default(),
+            outbox_filled: Notify::new(),
+            status: Mutex::default(),
+            caught_up_at: Mutex::default(),
+        });
+        link.send(&self.welcome(&node).await?).await?;
+        locked(&self.links.online).insert(id, link.clone());
+        self.links.expect_local_node(false);
+        // Responses must not wait behind a frame that is being committed. The node limits how many frames wait here.
+        let (frames, arrived) = mpsc::channel(8);
+        let result = tokio::select! {
+            result = receive(&link, incoming, frames) => result,
+            result = self.commit_frames(&node, &link, arrived) => result,
+            result = self.deliver(&node, &link) => result,
+        };
+        self.links.expect_local_node(true);
+        // A newer link of the same node may have taken this one's place.
+        locked(&self.links.online).retain(|_, other| !Arc::ptr_eq(other, &link));
+        locked(&link.waiting).clear();
+        self.db.announce();
+        result
+    }
+
+    async fn register(&self, id: NodeId, name: String, owner: i64) -> Result<node::Model> {
+        let write = self.db.write().await?;
+        let known = node::Entity::find_by_id(id.to_string()).one(&write.transaction).await?;
+        let journal_seq = known.as_ref().map_or(0, |node| node.journal_seq);
+        let node = node::Model { id: id.to_string(), name, owner, local: true, journal_seq };
+        match known {
+            Some(_) => write.save::<node::Entity>(node.clone()).await?,
+            None => write.insert::<node::Entity>([node.clone()]).await?,
+        }
+        write.commit().await?;
+        Ok(node)
+    }
+
+    async fn welcome(&self, node: &node::Model) -> Result<ToNode> {
+        let threads = thread::Entity::find().filter(thread::Column::Node.eq(&node.id)).filter(thread::Column::Cursor.is_not_null());
+        let columns = threads.select_only().columns([thread::Column::Id, thread::Column::Cursor]);
+        let rows: Vec<(String, Vec<u8>)> = columns.into_tuple().all(&self.db.pool).await?;
+        let cursors = rows.into_iter().map(|(id, cursor)| Ok((id.parse()?, Cursor(cursor))));
+        Ok(ToNode::Welcome { journal: node.journal_seq, cursors: cursors.collect::<Result<_>>()? })
+    }
+
+    async fn commit_frames(&self, node: &node::Model, link: &Link, mut frames: mpsc::Receiver<Box<Sync>>) -> Result<()> {
+        let mut in_terminal = None;
+        while let Some(mut frame) = frames.recv().await {
+            let status = frame.status.take();
+            let marks = status.as_ref().map(|status| status.in_terminal.clone()).filter(|it| in_terminal.as_ref() != Some(it));
+            self.ingest(node, *frame, marks.as_deref()).await?;
+            in_terminal = marks.or(in_terminal);
+            if let Some(status) = status {
+                if status.caught_up && locked(&link.caught_up_at).is_none() {
+                    *locked(&link.caught_up_at) = Some(self.db.revision());
+                    self.search.hurry();
+                }
+                *locked(&link.status) = status;
+                self.db.announce();
+            }
+            link.send(&ToNode::Committed).await?;
+        }
+        Ok(())
+    }
+
+    /// In order, each until the node has taken it.
+    async fn deliver(&self, node: &node::Model, link: &Link) -> Result<()> {
+        loop {
+            let waiting = outbox::Entity::find().filter(outbox::Column::Node.eq(&node.id)).filter(outbox::Column::Command.is_not_null());
+            let Some(mut row) = waiting.order_by_asc(outbox::Column::No).one(&self.db.pool).await? else {
+                link.outbox_filled.notified().await;
+                continue;
+            };
+            let command = rmp_serde::from_slice(&row.command.take().unwrap_or_default())?;
+            if link.request(Request::Command(command)).await.is_err() {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+            let write = self.db.write().await?;
+            write.save::<outbox::Entity>(row).await?;
+            write.commit().await?;
+        }
+    }
+}
+
+async fn receive(link: &Link, mut incoming: mpsc::Receiver<Vec<u8>>, frames: mpsc::Sender<Box<Sync>>) -> Result<()> {
+    while let Some(bytes) = incoming.recv().await {
+        match rmp_serde::from_slice(&bytes)? {
+            ToHub::Sync(frame) => frames.send(frame).await.ok().context("frames are no longer committed")?,
+            ToHub::Response { id, result } => _ = locked(&link.waiting).remove(&id).map(|waiter| waiter.send(result)),
+            ToHub::Hello { .. } => return Err(anyhow::anyhow!("the node greeted twice").into()),
+        }
+    }
+    Ok(())
+}

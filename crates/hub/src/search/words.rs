@@ -1,0 +1,97 @@
+//! Text as the words that are indexed and searched for: lower case, `ё` as `е`, stemmed in English or Russian.
+
+use std::{collections::HashMap, ops::Range};
+
+use rust_stemmers::{Algorithm, Stemmer};
+use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+
+/// A longer run of letters and digits is a hash or an encoded file, and only its start is kept.
+const MAX_WORD_BYTES: usize = 64;
+const MAX_CACHED_STEMS: usize = 100_000;
+
+/// Where the words of a text stand. Chinese and Japanese have no spaces, so each character counts as one.
+pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || next_span(text, from).inspect(|span| from = span.end))
+}
+
+fn next_span(text: &str, from: usize) -> Option<Range<usize>> {
+    let is_unspaced = |c: char| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}');
+    let (offset, first) = text[from..].char_indices().find(|(_, c)| c.is_alphanumeric())?;
+    let start = from + offset;
+    let length = match is_unspaced(first) {
+        true => first.len_utf8(),
+        false => text[start..].find(|c: char| !c.is_alphanumeric() || is_unspaced(c)).unwrap_or(text.len() - start),
+    };
+    Some(start..start + length)
+}
+
+pub fn fold(word: &str, into: &mut String) {
+    let word = &word[..word.floor_char_boundary(MAX_WORD_BYTES)];
+    into.clear();
+    if word.is_ascii() {
+        into.push_str(word);
+        into.make_ascii_lowercase();
+    } else {
+        into.extend(word.chars().flat_map(char::to_lowercase).map(|c| if c == 'ё' { 'е' } else { c }));
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Words {
+    /// Stemming costs ten times a look-up, and most words repeat.
+    stems: HashMap<String, String>,
+    token: Token,
+}
+
+impl Words {
+    pub fn term(&mut self, word: &str) -> &str {
+        let term = &mut self.token.text;
+        fold(word, term);
+        if term.len() > 2 && !term.bytes().any(|byte| byte.is_ascii_digit()) {
+            if let Some(stem) = self.stems.get(term) {
+                term.clone_from(stem);
+            } else {
+                if self.stems.len() == MAX_CACHED_STEMS {
+                    self.stems.clear();
+                }
+                let language = if term.is_ascii() { Algorithm::English } else { Algorithm::Russian };
+                let stem = Stemmer::create(language).stem(term).into_owned();
+                self.stems.insert(std::mem::replace(term, stem.clone()), stem);
+            }
+        }
+        term
+    }
+}
+
+pub struct Stream<'a> {
+    words: &'a mut Words,
+    text: &'a str,
+}
+
+impl Tokenizer for Words {
+    type TokenStream<'a> = Stream<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
+        self.token.reset();
+        Stream { words: self, text }
+    }
+}
+
+impl TokenStream for Stream<'_> {
+    fn advance(&mut self) -> bool {
+        let Some(span) = next_span(self.text, self.words.token.offset_to) else { return false };
+        self.words.term(&self.text[span.clone()]);
+        let token = &mut self.words.token;
+        (token.offset_from, token.offset_to, token.position) = (span.start, span.end, token.position.wrapping_add(1));
+        true
+    }
+
+    fn token(&self) -> &Token {
+        &self.words.token
+    }
+
+    fn token_mut(&mut self) -> &mut Token {
+        &mut self.words.token
+    }
+}

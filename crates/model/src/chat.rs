@@ -1,0 +1,223 @@
+//! Chats as people and scripts see them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis,
+    agent::Runtime,
+    entry::Entry,
+    ids::{AgentId, ChatId, EntryId, TurnId},
+    named_enum,
+    transcript::Order,
+    usage::Usage,
+};
+
+pub const MAX_PAGE: u64 = 200;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Chat {
+    pub id: ChatId,
+    pub title: String,
+    pub agent_id: AgentId,
+    pub agent_name: String,
+    pub runtime: Runtime,
+    pub provider_session_id: Option<String>,
+    pub kind: ChatKind,
+    pub status: Status,
+    /// A turn is running in the agent's own interface, where it cannot be stopped from here.
+    pub in_terminal: bool,
+    pub private: bool,
+    pub archived: bool,
+    pub skill: Option<String>,
+    pub model: Option<String>,
+    pub folder: Option<String>,
+    pub usage: Usage,
+    /// Null where no price is known.
+    pub cost_usd: Option<f64>,
+    pub skipped_records: u32,
+    /// Unix milliseconds.
+    pub updated_at: Millis,
+}
+
+named_enum!(
+    #[derive(Default)]
+    ChatKind {
+        #[default]
+        Main = "main",
+        Subagent = "subagent",
+        Private = "private",
+    }
+);
+
+named_enum!(Status {
+    Idle = "idle",
+    /// Also while a prompt waits for its turn.
+    Running = "running",
+    /// For a person.
+    Waiting = "waiting",
+    Failed = "failed",
+});
+
+named_enum!(TurnState {
+    Queued = "queued",
+    WaitingForSlot = "waiting_for_slot",
+    WaitingForTerminal = "waiting_for_terminal",
+    Running = "running",
+    WaitingForPerson = "waiting_for_person",
+    Done = "done",
+    Stopped = "stopped",
+    Failed = "failed",
+    Withdrawn = "withdrawn",
+});
+
+impl TurnState {
+    pub fn is_queued(self) -> bool {
+        self < Self::Running
+    }
+
+    pub fn is_over(self) -> bool {
+        self >= Self::Done
+    }
+}
+
+impl Status {
+    /// From a chat's turns, oldest first.
+    pub fn of(turns: &[TurnState], in_terminal: bool) -> Self {
+        if turns.contains(&TurnState::WaitingForPerson) {
+            Self::Waiting
+        } else if in_terminal || turns.iter().any(|turn| !turn.is_over()) {
+            Self::Running
+        } else if turns.iter().rfind(|turn| **turn != TurnState::Withdrawn) == Some(&TurnState::Failed) {
+            Self::Failed
+        } else {
+            Self::Idle
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct ChatFilter {
+    pub agent: Option<AgentId>,
+    /// A folder, as `/projects` lists it.
+    pub project: Option<String>,
+    pub status: Option<Status>,
+    /// `main` by default. A search covers every kind by default.
+    pub kind: Option<ChatKind>,
+    pub archived: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn whole(items: Vec<T>) -> Self {
+        Self { items, next_cursor: None }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ChatPage {
+    pub items: Vec<Chat>,
+    pub next_cursor: Option<String>,
+    pub total: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NewChat {
+    pub agent_id: AgentId,
+    pub text: String,
+    #[serde(default)]
+    pub folder: Option<String>,
+    #[serde(default)]
+    pub model: Option<String>,
+    /// Repeating a request with the same id starts nothing new.
+    #[serde(default)]
+    pub request_id: Option<String>,
+    /// Private chats are not available: `true` is refused.
+    #[serde(default)]
+    pub private: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct ChatPatch {
+    pub title: Option<String>,
+    pub archived: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct QueuedPrompt {
+    pub id: TurnId,
+    pub text: String,
+    pub state: TurnState,
+}
+
+/// An entry with what the hub knows about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredEntry {
+    pub order: Order,
+    pub revision: i64,
+    pub entry: Entry,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SubagentChat {
+    pub id: ChatId,
+    pub title: String,
+    pub provider_session_id: Option<String>,
+    /// The tool call that started it, where the sub-agent's own transcript names one.
+    pub started_by: Option<EntryId>,
+}
+
+impl SubagentChat {
+    pub fn was_started_by(&self, entry: &Entry) -> bool {
+        self.started_by == Some(entry.id)
+            || matches!(&entry.body, crate::entry::Body::Tool(tool)
+                if tool.result.child_session.is_some() && tool.result.child_session == self.provider_session_id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SearchHit {
+    pub chat_id: ChatId,
+    /// Null when the title matched.
+    pub entry_id: Option<EntryId>,
+    pub snippet: String,
+    /// Byte ranges of the matched words in `snippet`.
+    pub marks: Vec<[u32; 2]>,
+    pub chat: Chat,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{TurnState as Turn, *};
+
+    #[test]
+    fn status_follows_the_turns() {
+        assert_eq!(Status::of(&[], false), Status::Idle);
+        assert_eq!(Status::of(&[], true), Status::Running);
+        assert_eq!(Status::of(&[Turn::Failed, Turn::Queued], false), Status::Running);
+        assert_eq!(Status::of(&[Turn::WaitingForPerson, Turn::Queued], false), Status::Waiting);
+        assert_eq!(Status::of(&[Turn::Failed, Turn::Withdrawn], false), Status::Failed);
+        assert_eq!(Status::of(&[Turn::Failed, Turn::Stopped], false), Status::Idle);
+    }
+}

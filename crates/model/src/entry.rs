@@ -1,0 +1,322 @@
+//! One row of a chat, the same for every runtime.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis,
+    ids::{BlobId, EntryId},
+    named_enum,
+    usage::Call,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: EntryId,
+    pub role: Role,
+    pub time: Option<Millis>,
+    pub body: Body,
+    /// The model call whose figures this entry shows.
+    pub call: Option<Call>,
+    /// The transcript lines it was read from, counted from 0.
+    pub records: Vec<u64>,
+}
+
+named_enum!(Role {
+    User = "user",
+    Agent = "agent",
+    Subagent = "subagent",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Body {
+    Prompt(Message),
+    Reply(Message),
+    Thinking(Message),
+    Tool(Box<Tool>),
+    Todos(Vec<Todo>),
+    Permission(Box<Permission>),
+    Notice(Notice),
+    Error(Failure),
+}
+
+named_enum!(EntryKind {
+    Prompt = "prompt",
+    Reply = "reply",
+    Thinking = "thinking",
+    Tool = "tool",
+    Todos = "todos",
+    Permission = "permission",
+    Notice = "notice",
+    Error = "error",
+});
+
+/// Text for display. When it was cut, `whole` holds all of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Text {
+    pub shown: String,
+    pub whole: Option<BlobRef>,
+}
+
+impl From<String> for Text {
+    fn from(shown: String) -> Self {
+        Self { shown, whole: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BlobRef {
+    pub id: BlobId,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub text: Text,
+    pub images: Vec<BlobRef>,
+}
+
+impl From<String> for Message {
+    fn from(text: String) -> Self {
+        Self { text: text.into(), images: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    /// The runtime's own name for the tool.
+    pub name: String,
+    pub kind: ToolKind,
+    /// One line on what it works on: a command, a path, a pattern.
+    pub subject: String,
+    pub input: Text,
+    pub diffs: Vec<Diff>,
+    pub result: ToolResult,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub status: ToolStatus,
+    pub output: Text,
+    pub images: Vec<BlobRef>,
+    /// The provider session of the sub-agent that this call started.
+    pub child_session: Option<String>,
+}
+
+named_enum!(
+    #[derive(Default)]
+    ToolKind {
+        Read = "read",
+        Edit = "edit",
+        Write = "write",
+        Shell = "shell",
+        Grep = "grep",
+        Glob = "glob",
+        Fetch = "fetch",
+        WebSearch = "web_search",
+        Task = "task",
+        Skill = "skill",
+        Plan = "plan",
+        Question = "question",
+        ToolSearch = "tool_search",
+        Script = "script",
+        Mcp = "mcp",
+        #[default]
+        Other = "other",
+    }
+);
+
+named_enum!(
+    #[derive(Default)]
+    ToolStatus {
+        #[default]
+        Running = "running",
+        Done = "done",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+);
+
+/// A change to one file, as the lines of a unified diff.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    pub path: String,
+    pub patch: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Todo {
+    pub text: String,
+    pub status: TodoStatus,
+}
+
+named_enum!(TodoStatus {
+    Pending = "pending",
+    InProgress = "in_progress",
+    Completed = "completed",
+    Cancelled = "cancelled",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Permission {
+    /// Never cut: a person must see all that they allow.
+    pub tool: Tool,
+    /// What "always" would allow from now on.
+    pub rule: RuleScope,
+    pub decision: Option<Decision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum RuleScope {
+    /// Exactly this shell command.
+    Command(String),
+    /// Edits of files below this folder.
+    EditsIn(String),
+    /// Any call of this MCP tool.
+    Tool(String),
+    /// Exactly this call.
+    Call(String),
+}
+
+impl RuleScope {
+    pub fn subject(&self) -> &str {
+        let (Self::Command(text) | Self::EditsIn(text) | Self::Tool(text) | Self::Call(text)) = self;
+        text
+    }
+}
+
+named_enum!(Answer {
+    Once = "once",
+    Always = "always",
+    Deny = "deny",
+});
+
+named_enum!(Decision {
+    AllowedOnce = "allowed_once",
+    AllowedAlways = "allowed_always",
+    AllowedByRule = "allowed_by_rule",
+    Denied = "denied",
+    /// The turn ended before anyone answered.
+    Expired = "expired",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    Compacted,
+    Stopped,
+    RolledBack,
+    /// The agent cannot resume a session, so it does not know the earlier turns.
+    NewSession,
+    /// The model is being asked again, for this reason.
+    Retrying(String),
+    /// This many records in a row were corrupt or of an unknown type.
+    Skipped(u32),
+    /// The runtime's own words.
+    Info(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The runtime's own words, or the command that mends the fault.
+    pub detail: String,
+}
+
+named_enum!(FailureKind {
+    Model = "model",
+    Launch = "launch",
+    Exited = "exited",
+    Resume = "resume",
+    SignedOut = "signed_out",
+    AdapterMissing = "adapter_missing",
+    NodeJsMissing = "node_js_missing",
+    FolderMissing = "folder_missing",
+    /// MultiAgent went down during the turn.
+    Interrupted = "interrupted",
+});
+
+/// A later record's addition to an entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Amendment {
+    Result { result: ToolResult, record: Option<u64> },
+    Call(Option<Call>),
+}
+
+impl Entry {
+    pub fn new(id: EntryId, role: Role, time: Option<Millis>, body: Body) -> Self {
+        Self { id, role, time, body, call: None, records: Vec::new() }
+    }
+
+    pub fn amend(&mut self, amendment: Amendment) {
+        match (amendment, &mut self.body) {
+            (Amendment::Call(call), _) => self.call = call,
+            (Amendment::Result { mut result, record }, Body::Tool(tool)) => {
+                result.child_session = result.child_session.or(tool.result.child_session.take());
+                tool.result = result;
+                self.records.extend(record.filter(|line| !self.records.contains(line)));
+            }
+            (Amendment::Result { .. }, _) => {}
+        }
+    }
+}
+
+impl Body {
+    pub fn kind(&self) -> EntryKind {
+        match self {
+            Self::Prompt(_) => EntryKind::Prompt,
+            Self::Reply(_) => EntryKind::Reply,
+            Self::Thinking(_) => EntryKind::Thinking,
+            Self::Tool(_) => EntryKind::Tool,
+            Self::Todos(_) => EntryKind::Todos,
+            Self::Permission(_) => EntryKind::Permission,
+            Self::Notice(_) => EntryKind::Notice,
+            Self::Error(_) => EntryKind::Error,
+        }
+    }
+
+    /// The parts that may have been cut for display.
+    pub fn texts(&self) -> Vec<&Text> {
+        match self {
+            Self::Prompt(message) | Self::Reply(message) | Self::Thinking(message) => vec![&message.text],
+            Self::Tool(tool) => {
+                let patches = tool.diffs.iter().map(|diff| &diff.patch);
+                [&tool.input].into_iter().chain(patches).chain([&tool.result.output]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The entry as plain English text, for scripts.
+    pub fn plain(&self) -> String {
+        match self {
+            Self::Prompt(message) | Self::Reply(message) | Self::Thinking(message) => message.text.shown.clone(),
+            Self::Tool(tool) => format!("{} {}\n{}", tool.name, tool.subject, tool.result.output.shown),
+            Self::Todos(todos) => todos.iter().map(|todo| todo.text.as_str()).collect::<Vec<_>>().join("\n"),
+            Self::Permission(permission) => format!("{} {}", permission.tool.name, permission.tool.subject),
+            Self::Notice(Notice::Compacted) => "The context was compacted.".into(),
+            Self::Notice(Notice::Stopped) => "Stopped.".into(),
+            Self::Notice(Notice::RolledBack) => "The agent rolled back earlier turns.".into(),
+            Self::Notice(Notice::NewSession) => "The agent began a new session without the earlier turns.".into(),
+            Self::Notice(Notice::Retrying(reason)) => format!("Retrying: {reason}"),
+            Self::Notice(Notice::Skipped(count)) => format!("Unreadable records skipped: {count}."),
+            Self::Notice(Notice::Info(text)) => text.clone(),
+            Self::Error(Failure { kind, detail }) => {
+                let lead = match kind {
+                    FailureKind::Model => "The model call failed.",
+                    FailureKind::Launch => "The agent could not be started.",
+                    FailureKind::Exited => "The agent's process ended during the turn.",
+                    FailureKind::Resume => "The agent could not resume this chat.",
+                    FailureKind::SignedOut => "The agent is not signed in. Run:",
+                    FailureKind::AdapterMissing => "The agent's ACP adapter is not installed:",
+                    FailureKind::NodeJsMissing => "The agent needs a newer Node.js. Run:",
+                    FailureKind::FolderMissing => "The chat's folder is gone:",
+                    FailureKind::Interrupted => "MultiAgent went down during this turn. It was not run again.",
+                };
+                format!("{lead} {detail}").trim_end().to_owned()
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The words that hub, node and browser share. No IO, so it builds for WASM.
+//!
+//! Types in `entry`, `link` and `transcript` are stored as positional MessagePack. To keep stored data readable,
+//! add a field only at the end of its struct, with `#[serde(default)]`, and never rename a variant.
+
+pub mod account;
+pub mod agent;
+pub mod chat;
+pub mod entry;
+pub mod error;
+pub mod ids;
+pub mod link;
+pub mod live;
+pub mod text;
+pub mod transcript;
+pub mod urls;
+pub mod usage;
+
+/// Unix time in milliseconds.
+pub type Millis = i64;
+
+/// Declares an enum whose variants have one fixed name in JSON, URLs and database columns.
+#[macro_export]
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub const fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::error::BadValue;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Self::ALL.iter().copied().find(|it| it.as_str() == text).ok_or($crate::error::BadValue(stringify!($name)))
+            }
+        }
+    };
+}

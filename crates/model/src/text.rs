@@ -1,0 +1,76 @@
+//! Small rules for text that people and models wrote.
+
+use crate::error::{AppError, AppResult, MAX_NAME_CHARS, MAX_PROMPT_BYTES};
+
+const TITLE_CHARS: usize = 120;
+
+/// The start of `text` as one line of at most `limit` characters, with an ellipsis if it was cut.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut characters = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.truncate(line.trim_end().len());
+        line.push('…');
+    }
+    line
+}
+
+pub fn title_from(text: &str) -> String {
+    one_line(text, TITLE_CHARS)
+}
+
+pub fn checked_name(name: &str) -> AppResult<String> {
+    let name = one_line(name, MAX_NAME_CHARS + 1);
+    if (1..=MAX_NAME_CHARS).contains(&name.chars().count()) { Ok(name) } else { Err(AppError::BadName) }
+}
+
+/// A prompt as it is sent on: browsers submit forms with CRLF line ends.
+pub fn checked_prompt(text: &str) -> AppResult<String> {
+    if text.len() > MAX_PROMPT_BYTES {
+        return Err(AppError::LongPrompt);
+    }
+    if text.trim().is_empty() {
+        return Err(AppError::EmptyPrompt);
+    }
+    Ok(text.replace("\r\n", "\n"))
+}
+
+/// The last part of a path, as the name of a project.
+pub fn folder_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
+}
+
+/// Removes the colour and cursor codes that programs write for a terminal.
+pub fn without_ansi(text: String) -> String {
+    if !text.contains('\u{1b}') {
+        return text;
+    }
+    let mut parts = text.split('\u{1b}');
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        plain += match part.strip_prefix('[') {
+            Some(code) => code.split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, rest)| rest),
+            None => part,
+        };
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_joins_lines_and_cuts_on_a_character() {
+        assert_eq!(one_line("  fix\r\n\tthe\0bug ", 20), "fix the bug");
+        assert_eq!(one_line("привет мир", 10), "привет мир");
+        assert_eq!(one_line("привет мир", 8), "привет…");
+    }
+
+    #[test]
+    fn ansi_codes_go_and_text_stays() {
+        assert_eq!(without_ansi("\u{1b}[1;32mok\u{1b}[0m [1]".into()), "ok [1]");
+    }
+}

@@ -1,0 +1,85 @@
+//! Every address of the app is made here, so that serving it under a sub-path changes one place.
+
+use crate::{
+    chat::ChatFilter,
+    ids::{BlobId, ChatId, EntryId},
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Urls {
+    /// Empty, or a path that starts with `/` and does not end with one.
+    base: String,
+}
+
+/// What the list beside a chat shows. It lives in the query string.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct ListQuery {
+    pub filter: ChatFilter,
+    pub search: Option<String>,
+    pub cursor: Option<String>,
+}
+
+impl ListQuery {
+    pub fn parse(get: impl Fn(&str) -> Option<String>) -> Self {
+        let get = |name| get(name).filter(|value| !value.trim().is_empty());
+        let filter = ChatFilter {
+            agent: get("agent").and_then(|id| id.parse().ok()),
+            project: get("project"),
+            status: get("status").and_then(|status| status.parse().ok()),
+            archived: (get("status").as_deref() == Some("archived")).then_some(true),
+            kind: None,
+        };
+        Self { filter, search: get("q"), cursor: get("cursor") }
+    }
+
+    fn pairs(&self) -> Vec<(&'static str, Option<String>)> {
+        let archived = self.filter.archived.filter(|archived| *archived).map(|_| "archived");
+        vec![
+            ("q", self.search.clone()),
+            ("agent", self.filter.agent.map(|id| id.to_string())),
+            ("project", self.filter.project.clone()),
+            ("status", self.filter.status.map(|status| status.as_str()).or(archived).map(str::to_owned)),
+            ("cursor", self.cursor.clone()),
+        ]
+    }
+}
+
+impl Urls {
+    pub fn path(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    fn with_query(&self, path: &str, pairs: &[(&str, Option<String>)]) -> String {
+        let given = pairs.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+        self.path(path) + if query.is_empty() { "" } else { "?" } + &query
+    }
+
+    /// A page that has the list beside it.
+    pub fn beside_list(&self, path: &str, list: &ListQuery) -> String {
+        self.with_query(path, &list.pairs())
+    }
+
+    pub fn chat(&self, chat: ChatId, list: &ListQuery, entry: Option<EntryId>) -> String {
+        let mut pairs = list.pairs();
+        pairs.push(("entry", entry.map(|id| id.to_string())));
+        self.with_query(&format!("/chats/{chat}"), &pairs)
+    }
+
+    pub fn login(&self, problem: Option<&str>) -> String {
+        self.with_query("/login", &[("problem", problem.map(str::to_owned))])
+    }
+
+    pub fn login_link(&self, secret: &str) -> String {
+        self.with_query("/auth/link", &[("token", Some(secret.to_owned()))])
+    }
+
+    pub fn blob(&self, chat: ChatId, blob: BlobId) -> String {
+        self.path(&format!("/api/v1/chats/{chat}/blobs/{blob}"))
+    }
+
+    pub fn raw_entry(&self, chat: ChatId, entry: EntryId) -> String {
+        self.path(&format!("/api/v1/chats/{chat}/entries/{entry}/raw"))
+    }
+}

@@ -1,0 +1,11 @@
+//! A client for version 1 of the Agent Client Protocol.
+//!
+//! Messages stay plain JSON: each agent bends the schema in its own way, and newer ones add to it.
+
+mod rpc;
+mod session;
+mod tool_call;
+
+pub use rpc::Incoming;
+pub use session::{Session, Start};
+pub use tool_call::ToolCall;

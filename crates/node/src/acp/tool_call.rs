@@ -1,0 +1,96 @@
+//! A live tool call, put together from updates that each carry only what changed.
+
+use history::{json::Loose, tools};
+use model::{
+    entry::{Todo, Tool, ToolKind, ToolStatus},
+    text::without_ansi,
+};
+use serde_json::{Map, Value};
+
+use crate::runtimes::Quirks;
+
+/// Only the end of a command's live output is kept. The transcript has the rest.
+const LIVE_OUTPUT_BYTES: usize = 32 << 10;
+
+pub struct ToolCall {
+    name: String,
+    fields: Value,
+    terminal_output: String,
+}
+
+impl ToolCall {
+    pub fn new(first_update: &Value, quirks: &dyn Quirks) -> Self {
+        let name = quirks.tool_name(first_update).unwrap_or_default().to_owned();
+        Self { name, fields: Map::new().into(), terminal_output: String::new() }
+    }
+
+    pub fn update(&mut self, update: &Value) {
+        for (field, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            // The final update of an edit often replaces the diff with a sentence.
+            let loses_diff = field == "content" && has_diff(&self.fields["content"]) && !has_diff(value);
+            self.fields[if loses_diff { "laterContent" } else { field }] = value.clone();
+        }
+        self.terminal_output += update["_meta"]["terminal_output_delta"]["data"].text();
+        let excess = self.terminal_output.len().saturating_sub(LIVE_OUTPUT_BYTES);
+        self.terminal_output.drain(..self.terminal_output.ceil_char_boundary(excess));
+    }
+
+    pub fn todos(&self) -> Option<Vec<Todo>> {
+        tools::todos(&self.name, &self.fields["rawInput"])
+    }
+
+    /// The call as it stands, with nothing cut.
+    pub fn tool(&self) -> Tool {
+        let fields = &self.fields;
+        let usual_name = match fields["kind"].text() {
+            "read" => "read",
+            "edit" | "delete" | "move" => "edit",
+            "execute" => "shell",
+            "search" => "grep",
+            "fetch" => "web_fetch",
+            _ => fields["title"].text(),
+        };
+        let is_known = tools::kind(&self.name) != ToolKind::Other;
+        let mut tool = tools::describe(if is_known { &self.name } else { usual_name }, &fields["rawInput"]);
+        if !self.name.is_empty() {
+            tool.name.clone_from(&self.name);
+        }
+        let diffs = fields["content"].items().iter().filter(|block| block["type"] == "diff");
+        let diffs: Vec<_> = diffs.map(|it| tools::diff(it["path"].text(), it["oldText"].text(), it["newText"].text())).collect();
+        if !diffs.is_empty() {
+            (tool.subject, tool.input) = (tools::subject_line(&tools::paths_of(&diffs)), Default::default());
+            tool.diffs = diffs;
+        }
+        if tool.subject.is_empty() && fields["title"] != tool.name {
+            tool.subject = tools::subject_line(fields["title"].text());
+        }
+        // Gemini never sends the input, and a command's title is the command.
+        if tool.input.shown.is_empty() && tool.diffs.is_empty() {
+            tool.input = fields["title"].text().to_owned().into();
+        }
+        tool.result.status = match fields["status"].text() {
+            "completed" => ToolStatus::Done,
+            "failed" => ToolStatus::Failed,
+            _ => ToolStatus::Running,
+        };
+        tool.result.output = without_ansi(self.output()).into();
+        tool
+    }
+
+    pub fn content_blocks(&self) -> Vec<Value> {
+        let content = self.fields.get("laterContent").unwrap_or(&self.fields["content"]);
+        content.items().iter().map(|block| block["content"].clone()).collect()
+    }
+
+    fn output(&self) -> String {
+        match self.fields["rawOutput"].some_text() {
+            Some(text) => text.to_owned(),
+            None if self.terminal_output.is_empty() => history::content::text_of(&self.content_blocks().into()),
+            None => self.terminal_output.clone(),
+        }
+    }
+}
+
+fn has_diff(content: &Value) -> bool {
+    content.items().iter().any(|block| block["type"] == "diff")
+}

@@ -1,0 +1,98 @@
+//! The part that runs on a machine with agents: it reads their histories and runs their turns.
+//! It knows the hub only as the other end of a link.
+
+mod acp;
+mod adapters;
+mod agents;
+mod library;
+mod link;
+mod process;
+mod runtimes;
+mod store;
+mod sync;
+mod threads;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use model::{Millis, ids::NodeId};
+pub use process::{SUPERVISE_ARGUMENT, supervise};
+
+use crate::{adapters::Adapters, agents::Agents, library::Library, store::Store, threads::Threads};
+
+pub struct Config {
+    /// The node's own folder: its database and the adapters that it installs.
+    pub folder: PathBuf,
+    /// Agents start with these variables, and their histories are found by them.
+    pub env: Env,
+    /// Agent processes that may run at once. Further prompts wait.
+    pub max_processes: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Env(pub BTreeMap<String, String>);
+
+impl Env {
+    fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).filter(|value| !value.is_empty()).cloned()
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+}
+
+pub struct Node {
+    id: NodeId,
+    env: Env,
+    store: Store,
+    agents: Agents,
+    adapters: Adapters,
+    library: Library,
+    threads: Threads,
+    /// Told whenever there may be something new for the hub.
+    news: tokio::sync::Notify,
+    /// Held while a turn ends and while a frame is begun, so the end of a turn travels with its transcript.
+    turn_end: tokio::sync::Mutex<()>,
+}
+
+impl Node {
+    pub async fn open(config: Config) -> anyhow::Result<Arc<Self>> {
+        std::fs::create_dir_all(&config.folder)?;
+        let store = Store::open(&config.folder.join("node.db")).await?;
+        let id = store.identity().await?;
+        let node = Arc::new(Self {
+            id,
+            agents: Agents::new(store.agents().await?),
+            adapters: Adapters::new(config.folder.join("adapters")),
+            library: Library::new(id, store.claims().await?),
+            threads: Threads::new(config.max_processes),
+            env: config.env,
+            store,
+            news: tokio::sync::Notify::new(),
+            turn_end: tokio::sync::Mutex::new(()),
+        });
+        node.discover_agents().await?;
+        library::watch(node.clone())?;
+        Ok(node)
+    }
+}
+
+fn now() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+/// The data behind our locks stays usable after a panic, so one failed task does not stop the others.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The path with its links followed, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let real = path.ancestors().find_map(|known| Some((known.canonicalize().ok()?, path.strip_prefix(known).ok()?)));
+    real.map_or_else(|| path.to_owned(), |(known, rest)| known.components().chain(rest.components()).collect())
+}

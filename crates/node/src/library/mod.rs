@@ -1,0 +1,304 @@
+//! Every transcript on this machine, and which of them hold something that the hub lacks.
+
+mod terminal;
+mod watcher;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use history::{Reading, Source};
+use model::{
+    Millis,
+    agent::{Runtime, UnreadFile},
+    ids::{AgentId, NodeId, ThreadId},
+    link::NodeStatus,
+    transcript::{Cursor, Facts, Order, Placed},
+};
+use terminal::Terminal;
+pub use watcher::watch;
+
+use crate::{Env, locked};
+
+/// A runtime's state folder.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub runtime: Runtime,
+    pub folder: PathBuf,
+    pub env: Env,
+    /// Gets the chats that no agent's project folder holds.
+    pub fallback: AgentId,
+    pub projects: Vec<(PathBuf, AgentId)>,
+}
+
+pub struct Library {
+    node: NodeId,
+    state: Mutex<State>,
+    /// Held while a root is listed, so that an older listing never lands after a newer one.
+    listing: Mutex<()>,
+}
+
+/// A source's key is the id that its thread has unless a chat that was started here claimed it.
+#[derive(Default)]
+struct State {
+    sources: HashMap<ThreadId, Known>,
+    key_of_path: HashMap<PathBuf, ThreadId>,
+    claimed_by: HashMap<ThreadId, ThreadId>,
+    claimed_key: HashMap<ThreadId, ThreadId>,
+    /// By thread: how far the hub has been sent.
+    cursors: HashMap<ThreadId, Cursor>,
+    /// By thread: while a turn runs, its lines wait, and the live stream stands in for them.
+    holds: HashMap<ThreadId, Hold>,
+    /// Keys, newest first.
+    due: BTreeSet<(Reverse<Millis>, ThreadId)>,
+    unlisted: HashMap<(Runtime, PathBuf), Vec<UnreadFile>>,
+    unreadable: HashMap<ThreadId, UnreadFile>,
+    terminal: Terminal,
+    listed: bool,
+}
+
+struct Known {
+    source: Source,
+    state_folder: Arc<Path>,
+}
+
+struct Hold {
+    first_line: u64,
+    earlier_lines_sent: bool,
+}
+
+/// A source to read on.
+pub struct Work {
+    pub key: ThreadId,
+    pub thread: ThreadId,
+    pub source: Source,
+    pub state_folder: Arc<Path>,
+    pub cursor: Option<Cursor>,
+    pub until: Option<u64>,
+}
+
+/// What a thread's transcript holds right now.
+#[derive(Debug, Default)]
+pub struct Inspection {
+    /// False for a runtime that keeps no transcript that we can read.
+    pub is_expected: bool,
+    pub lines: u64,
+    pub facts: Facts,
+    pub entries: Vec<Placed>,
+}
+
+impl Library {
+    pub fn new(node: NodeId, claims: Vec<(ThreadId, ThreadId)>) -> Self {
+        let library = Self { node, state: Mutex::default(), listing: Mutex::default() };
+        for (key, thread) in claims {
+            library.claim(key, thread);
+        }
+        library
+    }
+
+    pub fn key(&self, runtime: Runtime, state_folder: &Path, session: &str) -> ThreadId {
+        ThreadId::derive(&[&self.node.to_string(), runtime.as_str(), &state_folder.to_string_lossy(), session])
+    }
+
+    pub fn claim(&self, key: ThreadId, thread: ThreadId) {
+        let mut state = locked(&self.state);
+        state.claimed_by.insert(key, thread);
+        state.claimed_key.insert(thread, key);
+    }
+
+    pub fn thread_of(&self, key: ThreadId) -> ThreadId {
+        locked(&self.state).thread_of(key)
+    }
+
+    /// Starts over from what a hub says that it has.
+    pub fn resume_from(&self, cursors: Vec<(ThreadId, Cursor)>) {
+        let mut state = locked(&self.state);
+        state.cursors = cursors.into_iter().collect();
+        state.holds.values_mut().for_each(|hold| hold.earlier_lines_sent = false);
+        for key in state.sources.keys().copied().collect::<Vec<_>>() {
+            state.queue(key);
+        }
+    }
+
+    /// Lists a root again, which blocks. Returns whether anything differs.
+    pub fn list(&self, root: &Root) -> bool {
+        let _listing = locked(&self.listing);
+        let listing = history::list(root.runtime, &root.folder, &|name| root.env.get(name));
+        let state_folder: Arc<Path> = root.folder.as_path().into();
+        let keyed = listing.sources.into_iter().map(|source| (self.key(root.runtime, &root.folder, &source.session), source));
+        let found: HashMap<_, _> = keyed.collect();
+        let state = &mut *locked(&self.state);
+        let before = state.sources.len();
+        state.sources.retain(|key, known| {
+            known.source.runtime != root.runtime || known.state_folder != state_folder || found.contains_key(key)
+        });
+        let mut changed = state.sources.len() != before;
+        if changed {
+            state.key_of_path.retain(|_, key| state.sources.contains_key(key));
+            state.unreadable.retain(|key, _| state.sources.contains_key(key));
+        }
+        for (key, source) in found {
+            let same = |known: &Known| known.source.stamp() == source.stamp() && known.source.main_path() == source.main_path();
+            if !state.sources.get(&key).is_some_and(same) {
+                state.key_of_path.extend(source.own_paths().map(|path| (path.to_owned(), key)));
+                state.sources.insert(key, Known { source, state_folder: state_folder.clone() });
+                state.queue(key);
+                changed = true;
+            }
+        }
+        let earlier = state.unlisted.insert((root.runtime, root.folder.clone()), listing.unread.clone());
+        changed || earlier != Some(listing.unread)
+    }
+
+    /// Returns true the first time.
+    pub fn mark_listed(&self) -> bool {
+        !std::mem::replace(&mut locked(&self.state).listed, true)
+    }
+
+    /// Returns false if the path is not that of a known transcript, or no longer is.
+    pub fn file_changed(&self, path: &Path) -> bool {
+        let state = &mut *locked(&self.state);
+        state.key_of_path.get(path).copied().is_some_and(|key| state.refresh(key))
+    }
+
+    pub fn take_work(&self) -> Option<Work> {
+        let state = &mut *locked(&self.state);
+        // Before every root is listed, the newest chat is not known.
+        while state.listed && let Some((_, key)) = state.due.pop_first() {
+            if let Some(work) = state.work(key).filter(|_| state.is_due(key)) {
+                return Some(work);
+            }
+        }
+        None
+    }
+
+    /// The work on one thread, ahead of its place in the queue.
+    pub fn work_on(&self, thread: ThreadId) -> Option<Work> {
+        let state = locked(&self.state);
+        state.work(state.key_of(thread)).filter(|work| state.is_due(work.key))
+    }
+
+    /// Notes a batch that is on its way to the hub.
+    pub fn sent(&self, work: &Work, cursor: Cursor, facts: &Facts, parent: Option<ThreadId>) {
+        let mut state = locked(&self.state);
+        let grew = state.cursors.insert(work.thread, cursor).is_some();
+        state.terminal.observe(work, facts, parent, grew);
+    }
+
+    /// Notes how a reading ended. A source that has changed meanwhile is already due again.
+    pub fn finished(&self, work: &Work, unread: Option<UnreadFile>) {
+        let mut state = locked(&self.state);
+        if let Some(hold) = state.holds.get_mut(&work.thread).filter(|hold| Some(hold.first_line) == work.until) {
+            hold.earlier_lines_sent = true;
+        }
+        match unread {
+            Some(file) => state.unreadable.insert(work.key, file),
+            None => state.unreadable.remove(&work.key),
+        };
+    }
+
+    /// Puts a source back that was only read in part.
+    pub fn postpone(&self, key: ThreadId) {
+        locked(&self.state).queue(key);
+    }
+
+    pub fn hold(&self, thread: ThreadId, first_line: u64) {
+        locked(&self.state).holds.insert(thread, Hold { first_line, earlier_lines_sent: false });
+    }
+
+    pub fn release(&self, thread: ThreadId) {
+        let mut state = locked(&self.state);
+        state.holds.remove(&thread);
+        state.terminal.was_ours(thread);
+        let key = state.key_of(thread);
+        state.queue(key);
+    }
+
+    /// Reads a thread's transcript as it is now, which blocks. Only entries from `first_line` on are kept.
+    pub fn inspect(&self, thread: ThreadId, root: &Root, first_line: Option<u64>) -> Result<Inspection, history::Error> {
+        let key = locked(&self.state).key_of(thread);
+        // A turn may have started sub-agents, whose transcripts should reach the hub with its own.
+        if first_line.is_some() || !locked(&self.state).refresh(key) {
+            self.list(root);
+        }
+        let Some(work) = locked(&self.state).work(key) else { return Ok(Inspection::default()) };
+        let mut reading = Reading::open(work.source.clone(), thread, work.cursor.as_ref())?;
+        if first_line.is_some_and(|line| line < reading.lines_read()) {
+            reading = Reading::open(work.source, thread, None)?;
+        }
+        let mut seen = Inspection::default();
+        while !reading.is_done() {
+            let (batch, _) = reading.next_batch(None)?;
+            seen.entries.retain(|placed| !batch.retracts.contains(&placed.entry.id));
+            let is_wanted = |placed: &Placed| first_line.is_some_and(|line| placed.order >= Order::in_line(line, 0));
+            seen.entries.extend(batch.puts.into_iter().filter(is_wanted));
+            for (id, amendment) in batch.amendments {
+                if let Some(placed) = seen.entries.iter_mut().rfind(|placed| placed.entry.id == id) {
+                    placed.entry.amend(amendment);
+                }
+            }
+            seen.facts = batch.facts;
+        }
+        Ok(Inspection { lines: reading.lines_read(), ..seen })
+    }
+
+    /// `caught_up` is true while nothing is due.
+    pub fn status(&self) -> NodeStatus {
+        let state = locked(&self.state);
+        let mut unread: Vec<_> = state.unlisted.values().flatten().chain(state.unreadable.values()).cloned().collect();
+        unread.sort();
+        NodeStatus {
+            caught_up: state.listed && state.due.is_empty(),
+            read: state.sources.len().saturating_sub(state.due.len()) as u64,
+            total: state.sources.len() as u64,
+            unread,
+            in_terminal: state.terminal.threads(),
+        }
+    }
+}
+
+impl State {
+    fn thread_of(&self, key: ThreadId) -> ThreadId {
+        self.claimed_by.get(&key).copied().unwrap_or(key)
+    }
+
+    fn key_of(&self, thread: ThreadId) -> ThreadId {
+        self.claimed_key.get(&thread).copied().unwrap_or(thread)
+    }
+
+    fn refresh(&mut self, key: ThreadId) -> bool {
+        let own_files = self.sources.get_mut(&key).filter(|known| known.source.own_paths().next().is_some());
+        let found = own_files.is_some_and(|known| known.source.refresh().is_ok());
+        self.queue(key);
+        found
+    }
+
+    fn is_due(&self, key: ThreadId) -> bool {
+        let thread = self.thread_of(key);
+        let was_replaced = self.key_of(thread) != key;
+        let is_held = self.holds.get(&thread).is_some_and(|hold| hold.earlier_lines_sent);
+        let is_current = |known: &Known| self.cursors.get(&thread).is_some_and(|it| history::is_current(&known.source, it));
+        !was_replaced && !is_held && self.sources.get(&key).is_some_and(|known| !is_current(known))
+    }
+
+    fn queue(&mut self, key: ThreadId) {
+        if self.is_due(key) {
+            self.due.insert((Reverse(self.sources[&key].source.modified()), key));
+        }
+    }
+
+    fn work(&self, key: ThreadId) -> Option<Work> {
+        let (known, thread) = (self.sources.get(&key)?, self.thread_of(key));
+        Some(Work {
+            key,
+            thread,
+            source: known.source.clone(),
+            state_folder: known.state_folder.clone(),
+            cursor: self.cursors.get(&thread).cloned(),
+            until: self.holds.get(&thread).map(|hold| hold.first_line),
+        })
+    }
+}

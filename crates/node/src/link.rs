@@ -1,0 +1,96 @@
+//! The node's end of the link: frames out, requests in.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use model::{
+    error::{AppError, AppResult},
+    ids::AgentId,
+    link::{Request, Response, ToHub, ToNode},
+};
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::{Node, sync};
+
+/// Frames that may be on their way or being committed while the next is read.
+const FRAMES_IN_FLIGHT: usize = 2;
+
+impl Node {
+    /// Talks to a hub until the link closes. Turns go on without it.
+    pub async fn serve(self: Arc<Self>, out: mpsc::Sender<Vec<u8>>, mut incoming: mpsc::Receiver<Vec<u8>>) -> Result<()> {
+        let name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
+        send(&out, &ToHub::Hello { node: self.id, name }).await?;
+        let first = incoming.recv().await.context("the hub closed the link")?;
+        let ToNode::Welcome { journal, cursors } = rmp_serde::from_slice(&first)? else { bail!("the hub did not greet") };
+        drop(first);
+        self.library.resume_from(cursors);
+        let credit = Semaphore::new(FRAMES_IN_FLIGHT);
+        let sending = async {
+            let mut sender = sync::Sender::new(self.clone(), journal);
+            loop {
+                credit.acquire().await?.forget();
+                let frame;
+                (sender, frame) = sender.next_frame().await?;
+                send(&out, &ToHub::Sync(Box::new(frame))).await?;
+            }
+        };
+        let receiving = async {
+            while let Some(bytes) = incoming.recv().await {
+                match rmp_serde::from_slice(&bytes)? {
+                    ToNode::Committed => credit.add_permits(1),
+                    ToNode::Request { id, request } => _ = tokio::spawn(self.clone().respond(id, request, out.clone())),
+                    ToNode::Welcome { .. } => bail!("the hub greeted twice"),
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            result = sending => result,
+            result = receiving => result,
+        }
+    }
+
+    async fn respond(self: Arc<Self>, id: u64, request: Request, out: mpsc::Sender<Vec<u8>>) -> Result<()> {
+        let result: AppResult<_> = self.handle(request).await.map_err(|error| {
+            error.downcast().unwrap_or_else(|error| {
+                tracing::error!("a request to the node failed: {error:#}");
+                AppError::Internal
+            })
+        });
+        send(&out, &ToHub::Response { id, result }).await
+    }
+
+    async fn handle(self: &Arc<Self>, request: Request) -> Result<Response> {
+        match request {
+            Request::Command(command) => self.obey(command).await?,
+            Request::Agents => {
+                self.discover_agents().await?;
+                let described = self.agents.all().into_iter().map(|profile| self.describe(profile));
+                return Ok(Response::Agents(futures::future::try_join_all(described).await?));
+            }
+            Request::CreateAgent(settings) => {
+                let profile = self.add_agent(AgentId(uuid::Uuid::now_v7()), self.checked_settings(*settings)?, None).await?;
+                return Ok(Response::Agents(vec![self.describe(profile).await?]));
+            }
+            Request::InstallAdapter(agent) => {
+                let profile = self.agents.get(agent)?;
+                self.start_install(profile.settings.runtime, self.env_of(&profile));
+                self.agents_changed();
+            }
+            Request::RevokeRule(agent, rule) => {
+                if !self.store.revoke_rule(agent, rule).await? {
+                    bail!(AppError::NotFound);
+                }
+                self.agents_changed();
+            }
+            Request::ResolveFolder(agent, asked) => {
+                return Ok(Response::Folder(self.folder_for(&self.agents.get(agent)?, asked)?));
+            }
+        }
+        Ok(Response::Done)
+    }
+}
+
+async fn send(out: &mpsc::Sender<Vec<u8>>, message: &ToHub) -> Result<()> {
+    out.send(rmp_serde::to_vec(message)?).await.ok().context("the hub closed the link")
+}

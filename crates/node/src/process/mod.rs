@@ -1,0 +1,103 @@
+//! The one launcher. Every child runs under a supervisor that ends its whole tree, also when the node dies.
+
+pub mod os;
+mod supervisor;
+
+use std::{
+    io,
+    path::Path,
+    process::{ExitStatus, Stdio},
+    time::Duration,
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+pub use supervisor::{SUPERVISE_ARGUMENT, supervise};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    task::JoinHandle,
+};
+
+use crate::Env;
+
+const KEPT_OUTPUT_BYTES: usize = 4 << 10;
+
+/// Dropping it ends the process and all that it started.
+pub struct Process {
+    supervisor: Child,
+    stderr: Option<JoinHandle<String>>,
+}
+
+pub fn launch(command: &[String], folder: &Path, env: &Env) -> io::Result<(Process, ChildStdin, ChildStdout)> {
+    let mut supervisor = Command::new(os::own_program()?)
+        .arg0("multiagent")
+        .args([SUPERVISE_ARGUMENT, &std::process::id().to_string()])
+        .args(command)
+        .current_dir(folder)
+        .env_clear()
+        .envs(env.0.iter().filter(|(name, _)| !name.starts_with("MULTIAGENT_")))
+        .env("PWD", folder)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        // A signal to our own group must not take the supervisor before it has cleaned up.
+        .process_group(0)
+        .spawn()?;
+    let pipes = supervisor.stdin.take().zip(supervisor.stdout.take());
+    let (stdin, stdout) = pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
+    let stderr = supervisor.stderr.take().map(|stderr| tokio::spawn(last_output(stderr)));
+    Ok((Process { supervisor, stderr }, stdin, stdout))
+}
+
+/// Runs a command to its end. Gives the end of what it printed, or of what it complained of.
+pub async fn run(command: &[String], folder: &Path, env: &Env, limit: Duration) -> Result<String, String> {
+    let (mut process, stdin, stdout) = launch(command, folder, env).map_err(|error| error.to_string())?;
+    drop(stdin);
+    match tokio::time::timeout(limit, async { (last_output(stdout).await, process.supervisor.wait().await) }).await {
+        Ok((output, Ok(status))) if status.success() => Ok(output),
+        Ok(_) => Err(process.end().await),
+        Err(_) => Err(format!("`{}` did not finish in {} s", command.join(" "), limit.as_secs())),
+    }
+}
+
+impl Process {
+    /// Ends the tree at once and waits until it is gone. Gives the process's last words and how it ended.
+    ///
+    /// An agent is not let to exit by itself: it would write its view of the session over what a terminal added.
+    pub async fn end(&mut self) -> String {
+        self.signal();
+        let status = self.supervisor.wait().await.ok().as_ref().and_then(ExitStatus::code);
+        let stderr = match self.stderr.take() {
+            Some(reader) => tokio::time::timeout(Duration::from_secs(1), reader).await.ok().and_then(Result::ok),
+            None => None,
+        };
+        let stderr = model::text::without_ansi(stderr.unwrap_or_default());
+        let status = status.filter(|code| *code != 0).map(|code| format!("(exit status {code})"));
+        format!("{}\n{}", stderr.trim(), status.unwrap_or_default()).trim().to_owned()
+    }
+
+    fn signal(&self) {
+        if let Some(id) = self.supervisor.id() {
+            // It fails only if the supervisor has gone already.
+            let _ = kill(Pid::from_raw(id.cast_signed()), Signal::SIGTERM);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal();
+    }
+}
+
+async fn last_output(mut stream: impl AsyncRead + Unpin) -> String {
+    let mut kept = Vec::new();
+    while stream.read_buf(&mut kept).await.is_ok_and(|length| length > 0) {
+        kept.drain(..kept.len().saturating_sub(KEPT_OUTPUT_BYTES));
+        kept.reserve(KEPT_OUTPUT_BYTES);
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

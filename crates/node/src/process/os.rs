@@ -1,0 +1,110 @@
+//! What differs between Linux and other Unix systems.
+
+use std::path::Path;
+
+use nix::unistd::{Pid, getpid};
+use platform::{command_line, parents, works_in};
+pub use platform::{adopt_orphans, own_program};
+
+pub fn descendants(root: Pid) -> Vec<Pid> {
+    let (all, mut found) = (parents(), vec![root]);
+    let mut next = 0;
+    while let Some(&parent) = found.get(next) {
+        found.extend(all.iter().filter(|(child, of)| *of == parent && *child != root).map(|(child, _)| *child));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// Whether a program of this name, which we did not start, works in the folder.
+pub fn runs_elsewhere(program: &str, folder: &Path) -> bool {
+    let ours = descendants(getpid());
+    let others = parents().into_iter().map(|(process, _)| process).filter(|process| !ours.contains(process));
+    others.filter(|process| works_in(*process, folder)).any(|process| {
+        // The name is the first word, or follows an interpreter and its flags.
+        command_line(process).split([' ', '\0']).filter(|word| !word.starts_with('-')).take(2).any(|word| {
+            word.rsplit('/').next().is_some_and(|name| name.starts_with(program))
+        })
+    })
+}
+
+#[cfg(target_os = "linux")]
+mod platform {
+    use std::{
+        fs, io,
+        path::{Path, PathBuf},
+    };
+
+    use nix::unistd::Pid;
+
+    /// This path still works after the binary on disk has been replaced.
+    pub fn own_program() -> io::Result<PathBuf> {
+        Ok("/proc/self/exe".into())
+    }
+
+    /// Processes whose parent has gone stay our descendants.
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(nix::sys::prctl::set_child_subreaper(true)?)
+    }
+
+    pub fn parents() -> Vec<(Pid, Pid)> {
+        let pair = |entry: fs::DirEntry| {
+            let process = entry.file_name().to_str()?.parse().ok()?;
+            let stat = fs::read(entry.path().join("stat")).ok()?;
+            let parent = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+            Some((Pid::from_raw(process), Pid::from_raw(parent)))
+        };
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pair).collect()
+    }
+
+    pub fn works_in(process: Pid, folder: &Path) -> bool {
+        fs::read_link(format!("/proc/{process}/cwd")).is_ok_and(|current| current.starts_with(folder))
+    }
+
+    pub fn command_line(process: Pid) -> String {
+        fs::read_to_string(format!("/proc/{process}/cmdline")).unwrap_or_default()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod platform {
+    use std::{
+        io,
+        path::{Path, PathBuf},
+        process::{Command, Stdio},
+    };
+
+    use nix::unistd::Pid;
+
+    pub fn own_program() -> io::Result<PathBuf> {
+        std::env::current_exe()
+    }
+
+    /// There is no such call, so a process that has left both its parent and its group escapes.
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn parents() -> Vec<(Pid, Pid)> {
+        let Ok(ps) = Command::new("ps").args(["-axo", "pid=,ppid="]).stdout(Stdio::piped()).spawn() else {
+            return Vec::new();
+        };
+        let own = Pid::from_raw(ps.id().cast_signed());
+        let output = ps.wait_with_output().map(|output| output.stdout).unwrap_or_default();
+        let pair = |line: &str| {
+            let mut ids = line.split_whitespace().filter_map(|id| id.parse().ok()).map(Pid::from_raw);
+            ids.next().zip(ids.next())
+        };
+        String::from_utf8_lossy(&output).lines().filter_map(pair).filter(|(process, _)| *process != own).collect()
+    }
+
+    /// Another process's folder cannot be seen cheaply, so every process may be the one.
+    pub fn works_in(_: Pid, _: &Path) -> bool {
+        true
+    }
+
+    pub fn command_line(process: Pid) -> String {
+        let output = Command::new("ps").args(["-o", "command=", "-p", &process.to_string()]).output();
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,22 @@
+use model::agent::Permissions;
+
+use super::{Adapter, Quirks};
+
+pub struct Claude;
+
+impl Quirks for Claude {
+    fn adapter(&self) -> Option<&'static Adapter> {
+        Some(&Adapter {
+            command: &["claude-agent-acp"],
+            packages: &["@agentclientprotocol/claude-agent-acp@0.117.1"],
+            node_js: 22,
+            cli: "claude",
+            login: "claude /login",
+        })
+    }
+
+    /// The adapter starts in `auto`, where a model decides instead of a person. Any other mode was its owner's choice.
+    fn mode(&self, current: &str, _: Permissions) -> Option<&'static str> {
+        (current == "auto").then_some("default")
+    }
+}

@@ -1,0 +1,47 @@
+use history::json::Loose;
+use model::agent::Permissions;
+use serde_json::{Value, json};
+
+use super::{Adapter, Quirks};
+
+pub struct Codex;
+
+impl Quirks for Codex {
+    fn adapter(&self) -> Option<&'static Adapter> {
+        Some(&Adapter {
+            command: &["codex-acp"],
+            packages: &["@agentclientprotocol/codex-acp@2.14.1", "@openai/codex@0.177.4"],
+            node_js: 22,
+            cli: "codex",
+            login: "codex login",
+        })
+    }
+
+    /// Without `sessionFailure`, a model error ends the turn as a success. With it, shell output must be asked for.
+    fn client_capabilities(&self) -> Value {
+        let failures = json!({"air": {"version": 1, "capabilities": ["sessionFailure"]}});
+        json!({"session": {"notices": {}}, "_meta": {"jetbrains": failures, "terminal_output_delta": true}})
+    }
+
+    /// The adapter starts in `agent`, where a model decides instead of a person. Any other mode was its owner's choice.
+    fn mode(&self, current: &str, permissions: Permissions) -> Option<&'static str> {
+        (current == "agent").then_some(match permissions {
+            Permissions::Ask => "read-only",
+            Permissions::Allow => "workspace-write",
+        })
+    }
+
+    fn forgets_model(&self) -> bool {
+        true
+    }
+
+    /// While a process has the thread open, `codex resume` in a terminal is refused.
+    fn locks_session(&self) -> bool {
+        true
+    }
+
+    fn hidden_failure(&self, message: &Value) -> Option<String> {
+        let failure = &message["_meta"]["jetbrains"]["air"]["sessionFailure"];
+        (failure["severity"] == "error").then(|| failure["title"].text().to_owned())
+    }
+}

@@ -1,0 +1,42 @@
+use model::agent::Permissions;
+use serde_json::Value;
+
+use super::{Adapter, Launch, Quirks};
+
+pub struct Gemini;
+
+impl Quirks for Gemini {
+    fn adapter(&self) -> Option<&'static Adapter> {
+        Some(&Adapter {
+            command: &["gemini", "--acp"],
+            packages: &["@google/gemini-cli@0.72.0"],
+            node_js: 20,
+            cli: "gemini",
+            login: "gemini",
+        })
+    }
+
+    /// Spares a wrapper process of 180 MB.
+    fn prepare(&self, launch: &mut Launch) -> std::io::Result<()> {
+        launch.env.0.entry("GEMINI_CLI_NO_RELAUNCH".into()).or_insert("true".into());
+        Ok(())
+    }
+
+    /// In `default` mode it refuses sub-agents without asking.
+    fn mode(&self, _: &str, permissions: Permissions) -> Option<&'static str> {
+        (permissions == Permissions::Allow).then_some("yolo")
+    }
+
+    fn forgets_model(&self) -> bool {
+        true
+    }
+
+    fn tool_name<'a>(&self, call: &'a Value) -> Option<&'a str> {
+        call["toolCallId"].as_str()?.rsplit_once("__").map(|(name, _)| name)
+    }
+
+    /// A thought with no subject starts with empty bold marks.
+    fn chunk<'a>(&self, text: &'a str) -> &'a str {
+        if text.starts_with("[MODE_UPDATE] ") { "" } else { text.strip_prefix("****\n").unwrap_or(text) }
+    }
+}

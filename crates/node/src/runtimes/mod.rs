@@ -1,0 +1,88 @@
+//! What each runtime does its own way. Nothing outside this folder asks which vendor it talks to.
+
+mod claude;
+mod codex;
+mod gemini;
+pub mod opencode;
+
+use model::agent::{Permissions, Runtime};
+use serde_json::{Value, json};
+
+use crate::Env;
+
+/// How a runtime is installed and started.
+pub struct Adapter {
+    /// The program that speaks ACP, and its arguments.
+    pub command: &'static [&'static str],
+    /// Pinned, because npm silently picks a very old version under an old Node.js.
+    pub packages: &'static [&'static str],
+    pub node_js: u32,
+    /// The agent's own terminal program.
+    pub cli: &'static str,
+    pub login: &'static str,
+}
+
+pub struct Launch {
+    pub command: Vec<String>,
+    pub env: Env,
+    pub permissions: Permissions,
+    pub side_api: Option<opencode::SideApi>,
+}
+
+pub trait Quirks: Sync {
+    fn adapter(&self) -> Option<&'static Adapter> {
+        None
+    }
+
+    fn prepare(&self, _launch: &mut Launch) -> std::io::Result<()> {
+        Ok(())
+    }
+
+    fn client_capabilities(&self) -> Value {
+        json!({"session": {"notices": {}}})
+    }
+
+    /// The mode to switch to, given the one that the session began in.
+    fn mode(&self, _current: &str, _permissions: Permissions) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a resumed session falls back to the configured model.
+    fn forgets_model(&self) -> bool {
+        false
+    }
+
+    /// Whether the process must end with its turn.
+    fn locks_session(&self) -> bool {
+        false
+    }
+
+    /// The runtime's own name for a tool, from the first update about its call.
+    fn tool_name<'a>(&self, call: &'a Value) -> Option<&'a str> {
+        call["name"].as_str()
+    }
+
+    /// A chunk of reply or thought, without what the model did not write.
+    fn chunk<'a>(&self, text: &'a str) -> &'a str {
+        text
+    }
+
+    /// A failure that is reported inside a result or an update that looks like success.
+    fn hidden_failure(&self, _message: &Value) -> Option<String> {
+        None
+    }
+}
+
+struct AnyAcp;
+
+impl Quirks for AnyAcp {}
+
+pub fn quirks(runtime: Runtime) -> &'static dyn Quirks {
+    match runtime {
+        Runtime::Claude => &claude::Claude,
+        Runtime::Codex => &codex::Codex,
+        Runtime::Opencode => &opencode::Opencode,
+        Runtime::Gemini => &gemini::Gemini,
+        Runtime::Acp => &AnyAcp,
+    }
+}

@@ -1,0 +1,85 @@
+//! The node's own database.
+
+mod journal;
+mod tables;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use journal::Turn;
+use model::{
+    agent::Rule,
+    entry::RuleScope,
+    ids::{AgentId, NodeId, RuleId, ThreadId},
+};
+use sea_orm::{
+    ActiveValue::{NotSet, Set},
+    ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter, QueryOrder,
+};
+use tables::{agent, claim, identity, rule};
+
+use crate::agents::Profile;
+
+pub struct Store(DatabaseConnection);
+
+impl Store {
+    pub async fn open(file: &Path) -> Result<Self> {
+        Ok(Self(migrations::open_node(file).await?))
+    }
+
+    pub async fn identity(&self) -> Result<NodeId> {
+        if let Some(row) = identity::Entity::find().one(&self.0).await? {
+            return Ok(row.id.parse()?);
+        }
+        let id = NodeId(uuid::Uuid::now_v7());
+        identity::Entity::insert(identity::ActiveModel { id: Set(id.to_string()) }).exec(&self.0).await?;
+        Ok(id)
+    }
+
+    pub async fn agents(&self) -> Result<Vec<Profile>> {
+        let rows = agent::Entity::find().order_by_asc(agent::Column::No).all(&self.0).await?;
+        let profile = |row: agent::Model| {
+            let (settings, discovered_in) = (serde_json::from_str(&row.settings)?, row.discovered_in.map(PathBuf::from));
+            Ok(Profile { id: row.id.parse()?, slug: row.slug, settings, discovered_in })
+        };
+        rows.into_iter().map(profile).collect()
+    }
+
+    pub async fn add_agent(&self, profile: &Profile) -> Result<()> {
+        let row = agent::ActiveModel {
+            no: NotSet,
+            id: Set(profile.id.to_string()),
+            slug: Set(profile.slug.clone()),
+            settings: Set(serde_json::to_string(&profile.settings)?),
+            discovered_in: Set(profile.discovered_in.as_ref().map(|folder| folder.display().to_string())),
+        };
+        agent::Entity::insert(row).exec(&self.0).await?;
+        Ok(())
+    }
+
+    pub async fn rules(&self, agent: AgentId) -> Result<Vec<Rule>> {
+        let rows = rule::Entity::find().filter(rule::Column::Agent.eq(agent.to_string()));
+        let rows = rows.order_by_asc(rule::Column::Scope).all(&self.0).await?;
+        rows.iter().map(|row| Ok(Rule { id: row.id.parse()?, scope: serde_json::from_str(&row.scope)? })).collect()
+    }
+
+    pub async fn add_rule(&self, agent: AgentId, scope: &RuleScope) -> Result<()> {
+        let (agent, scope) = (agent.to_string(), serde_json::to_string(scope)?);
+        let id = RuleId::derive(&[&agent, &scope]).to_string();
+        let row = rule::ActiveModel { id: Set(id), agent: Set(agent), scope: Set(scope) };
+        rule::Entity::insert(row).on_conflict_do_nothing().exec_without_returning(&self.0).await?;
+        Ok(())
+    }
+
+    /// Returns whether the agent had that rule.
+    pub async fn revoke_rule(&self, agent: AgentId, rule: RuleId) -> Result<bool> {
+        let delete = rule::Entity::delete_many().filter(rule::Column::Id.eq(rule.to_string()));
+        Ok(delete.filter(rule::Column::Agent.eq(agent.to_string())).exec(&self.0).await?.rows_affected > 0)
+    }
+
+    /// Pairs of a source and the thread that claimed it, oldest first.
+    pub async fn claims(&self) -> Result<Vec<(ThreadId, ThreadId)>> {
+        let rows = claim::Entity::find().order_by_asc(claim::Column::No).all(&self.0).await?;
+        rows.iter().map(|row| Ok((row.source.parse()?, row.thread.parse()?))).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! The node's tables.
+
+use migrations::table;
+
+table!(identity = "identity" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+});
+
+table!(agent = "agents" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub slug: String,
+    /// JSON.
+    pub settings: String,
+    /// The state folder that the agent was found by. Null for one that a person made.
+    pub discovered_in: Option<String>,
+});
+
+table!(rule = "rules" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub agent: String,
+    /// JSON.
+    pub scope: String,
+});
+
+table!(thread = "threads" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    pub agent: String,
+    pub folder: Option<String>,
+    pub model: Option<String>,
+    pub session: Option<String>,
+    pub state_folder: Option<String>,
+    /// Until the agent has answered once, its session holds nothing and may be replaced.
+    pub answered: bool,
+});
+
+table!(claim = "claims" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    /// The id that the transcript would have had if nobody had claimed it.
+    pub source: String,
+    pub thread: String,
+});
+
+table!(turn = "turns" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub id: String,
+    pub thread: String,
+    pub text: String,
+    pub state: String,
+    pub stop_asked: bool,
+    /// How long the transcript was when the turn began.
+    pub first_line: i64,
+});
+
+table!(journal = "journal" {
+    #[sea_orm(primary_key)]
+    pub seq: i64,
+    pub thread: String,
+    pub turn: String,
+    /// What the row is about. A newer row about the same thing replaces it, under a new `seq`.
+    pub subject: String,
+    pub item: Vec<u8>,
+});

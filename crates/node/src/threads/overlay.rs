@@ -1,0 +1,212 @@
+//! The entries of a running turn, as the agent streams them. They stand in until the transcript covers the turn.
+
+use std::collections::{BTreeSet, HashMap};
+
+use history::{content::Blobs, json::Loose, tools};
+use model::{
+    entry::{Body, Decision, Entry, Message, Notice, Permission, Role, Tool, ToolKind, ToolStatus},
+    ids::{EntryId, ThreadId, TurnId},
+    link::{JournalItem, Layer},
+    transcript::{Order, Placed},
+    usage::Call,
+};
+use serde_json::Value;
+
+use crate::{acp::ToolCall, now, runtimes::Quirks, store::Turn};
+
+/// Entries of one turn are numbered within this many, so that those of a later turn follow.
+const ENTRIES_PER_TURN: i64 = 1 << 24;
+/// A longer stream goes on in a new entry, so that a flush never rewrites more than this.
+const STREAMED_ENTRY_BYTES: usize = 128 << 10;
+
+pub struct Overlay {
+    thread: ThreadId,
+    turn: TurnId,
+    turn_no: i64,
+    pub first_line: u64,
+    /// The prompt comes first.
+    pub entries: Vec<(Layer, Placed)>,
+    index: HashMap<EntryId, usize>,
+    changed: BTreeSet<usize>,
+    tool_calls: HashMap<String, ToolCall>,
+    /// The entry that the next chunk joins, and the message that it is part of.
+    streaming: Option<(usize, Value)>,
+    blobs: Blobs,
+    call: Option<Call>,
+}
+
+impl Overlay {
+    pub fn begin(turn: &Turn) -> Self {
+        let mut overlay = Self::recover(turn, Vec::new());
+        let prompt = Message { text: overlay.blobs.message(turn.text.clone()), images: Vec::new() };
+        overlay.keep("prompt", Body::Prompt(prompt));
+        overlay
+    }
+
+    /// The overlay as far as it was journalled.
+    pub fn recover(turn: &Turn, items: Vec<JournalItem>) -> Self {
+        let entry = |item| match item {
+            JournalItem::Entry { layer, placed, .. } => placed.map(|placed| (layer, *placed)),
+            _ => None,
+        };
+        let mut entries: Vec<_> = items.into_iter().filter_map(entry).collect();
+        entries.sort_by_key(|(_, placed)| placed.order);
+        Self {
+            thread: turn.thread,
+            turn: turn.id,
+            turn_no: turn.no,
+            first_line: turn.first_line,
+            index: entries.iter().enumerate().map(|(index, (_, placed))| (placed.entry.id, index)).collect(),
+            entries,
+            changed: BTreeSet::new(),
+            tool_calls: HashMap::new(),
+            streaming: None,
+            blobs: Blobs::default(),
+            call: None,
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
+    /// What has changed since the last call, for the journal.
+    pub fn changes(&mut self) -> Vec<JournalItem> {
+        let entries = std::mem::take(&mut self.changed).into_iter().map(|index| {
+            let (layer, placed) = &self.entries[index];
+            JournalItem::Entry { id: placed.entry.id, layer: *layer, placed: Some(Box::new(placed.clone())) }
+        });
+        let blobs = self.blobs.0.drain(..).map(JournalItem::Blob);
+        blobs.chain(entries).chain(self.call.take().map(JournalItem::Call)).collect()
+    }
+
+    pub fn apply(&mut self, update: &Value, quirks: &dyn Quirks) {
+        match update["sessionUpdate"].text() {
+            "agent_message_chunk" => self.chunk(update, Body::Reply, quirks),
+            "agent_thought_chunk" => self.chunk(update, Body::Thinking, quirks),
+            "tool_call" | "tool_call_update" => _ = self.tool_call(update, quirks),
+            "plan" => self.show("plan", Body::Todos(update["entries"].items().iter().map(tools::todo).collect())),
+            "notice" => {
+                let text = [update["title"].text(), update["description"].text()].join("\n");
+                self.show(&format!("notice {text}"), Body::Notice(Notice::Info(text.trim().to_owned())));
+            }
+            _ => {}
+        }
+    }
+
+    fn chunk(&mut self, update: &Value, body: fn(Message) -> Body, quirks: &dyn Quirks) {
+        let text = quirks.chunk(update["content"]["text"].text());
+        let images = self.blobs.images(std::slice::from_ref(&update["content"]));
+        let kind = body(Message::default()).kind();
+        if let Some((index, _)) = self.streaming.as_ref().filter(|(_, message)| *message == update["messageId"])
+            && self.entries[*index].1.entry.body.kind() == kind
+            && let Body::Reply(message) | Body::Thinking(message) = &mut self.entries[*index].1.entry.body
+            && message.text.shown.len() < STREAMED_ENTRY_BYTES
+        {
+            message.text.shown += text;
+            message.images.extend(images);
+            self.changed.insert(*index);
+        } else if !text.trim().is_empty() || !images.is_empty() {
+            let (index, text) = (self.entries.len(), self.blobs.message(text.to_owned()));
+            self.show(&format!("text {index}"), body(Message { text, images }));
+            self.streaming = Some((index, update["messageId"].clone()));
+        }
+    }
+
+    /// Gives the call as it now stands, with nothing cut.
+    pub fn tool_call(&mut self, update: &Value, quirks: &dyn Quirks) -> Tool {
+        let call_id = update["toolCallId"].text();
+        let call = self.tool_calls.entry(call_id.to_owned()).or_insert_with(|| ToolCall::new(update, quirks));
+        call.update(update);
+        let whole = call.tool();
+        let body = call.todos().map(Body::Todos).unwrap_or_else(|| {
+            let mut tool = whole.clone();
+            if tool.result.status == ToolStatus::Running {
+                // Output that is still growing is not stored whole at every step.
+                let output = &mut tool.result.output.shown;
+                output.drain(..output.ceil_char_boundary(output.len().saturating_sub(history::content::TOOL_TEXT_BYTES)));
+            }
+            tool.result.images = self.blobs.images(&call.content_blocks());
+            Body::Tool(Box::new(self.blobs.fit(tool)))
+        });
+        // Without a transcript to match, ids need only differ, and some agents number their calls anew each turn.
+        let id = match quirks.adapter() {
+            Some(_) => EntryId::of_tool(self.thread, call_id),
+            None => self.id(&format!("tool {call_id}")),
+        };
+        self.put(id, Layer::Overlay, body);
+        whole
+    }
+
+    pub fn has_running_tool(&self) -> bool {
+        self.tools().any(|tool| tool.result.status == ToolStatus::Running)
+    }
+
+    pub fn started_subagent(&self) -> bool {
+        self.tools().any(|tool| tool.kind == ToolKind::Task)
+    }
+
+    pub fn has_answer(&self) -> bool {
+        self.entries.iter().any(|(_, placed)| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_)))
+    }
+
+    fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.entries.iter().filter_map(|(_, placed)| match &placed.entry.body {
+            Body::Tool(tool) => Some(&**tool),
+            _ => None,
+        })
+    }
+
+    pub fn ask(&mut self, permission: Permission) -> EntryId {
+        self.keep(&format!("permission {}", self.entries.len()), Body::Permission(Box::new(permission)))
+    }
+
+    pub fn decide(&mut self, id: EntryId, decision: Decision) {
+        if let Some(&index) = self.index.get(&id)
+            && let Body::Permission(permission) = &mut self.entries[index].1.entry.body
+        {
+            permission.decision = Some(decision);
+            self.changed.insert(index);
+        }
+    }
+
+    /// For a runtime without a transcript, the turn's usage is known only from its result.
+    pub fn count(&mut self, call: Call) {
+        if let Some(index) = self.entries.iter().rposition(|(_, placed)| matches!(placed.entry.body, Body::Reply(_))) {
+            self.entries[index].1.entry.call = Some(call.clone());
+            self.changed.insert(index);
+        }
+        self.call = Some(call);
+    }
+
+    /// Adds what no transcript will have.
+    pub fn keep(&mut self, key: &str, body: Body) -> EntryId {
+        let id = self.id(key);
+        self.put(id, Layer::Journal, body);
+        id
+    }
+
+    /// Adds what stands only while the turn runs.
+    pub fn show(&mut self, key: &str, body: Body) {
+        self.put(self.id(key), Layer::Overlay, body);
+    }
+
+    fn id(&self, key: &str) -> EntryId {
+        EntryId::new(self.thread, &format!("turn {} {key}", self.turn))
+    }
+
+    fn put(&mut self, id: EntryId, layer: Layer, body: Body) {
+        let index = *self.index.entry(id).or_insert(self.entries.len());
+        match self.entries.get_mut(index) {
+            Some((_, placed)) if placed.entry.body == body => return,
+            Some((_, placed)) => placed.entry.body = body,
+            None => {
+                let role = if matches!(body, Body::Prompt(_)) { Role::User } else { Role::Agent };
+                let order = Order::before_line(self.first_line, self.turn_no * ENTRIES_PER_TURN + index as i64);
+                self.entries.push((layer, Placed { order, entry: Entry::new(id, role, Some(now()), body) }));
+                self.streaming = None;
+            }
+        }
+        self.changed.insert(index);
+    }
+}

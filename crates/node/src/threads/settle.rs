@@ -1,0 +1,107 @@
+//! When a turn ends, decides which of its live entries the transcript has taken over, and where the rest belong.
+
+use std::collections::HashMap;
+
+use model::{
+    chat::TurnState,
+    entry::{Body, Decision, Failure, Notice, Role, ToolStatus},
+    ids::EntryId,
+    link::{JournalItem, Layer},
+    transcript::{Order, Placed},
+};
+
+use super::overlay::Overlay;
+use crate::library::Inspection;
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    Stopped,
+    Failed(Failure),
+}
+
+impl Outcome {
+    pub fn state(&self) -> TurnState {
+        match self {
+            Self::Done => TurnState::Done,
+            Self::Stopped => TurnState::Stopped,
+            Self::Failed(_) => TurnState::Failed,
+        }
+    }
+}
+
+/// `written` is what the transcript gained during the turn.
+pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> Vec<JournalItem> {
+    let by_id: HashMap<EntryId, &Placed> = written.entries.iter().map(|placed| (placed.entry.id, placed)).collect();
+    let wrote_answer = written.entries.iter().any(|it| matches!(it.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)));
+    let is_whole = outcome == Outcome::Done && wrote_answer && !written.facts.turn_open;
+    let mut hidden: Vec<EntryId> = Vec::new();
+    let ending = match outcome {
+        Outcome::Done => None,
+        Outcome::Stopped => Some(Body::Notice(Notice::Stopped)),
+        Outcome::Failed(failure) => Some(Body::Error(failure)),
+    };
+    let ending = ending.map(|body| {
+        let tells_the_same = |other: &Body| matches!((other, &body), (Body::Error(_), Body::Error(_))) || *other == body;
+        hidden.extend(written.entries.iter().filter(|it| tells_the_same(&it.entry.body)).map(|it| it.entry.id));
+        overlay.keep("ending", body)
+    });
+    let is_entry = |item: &JournalItem| matches!(item, JournalItem::Entry { .. });
+    let mut items: Vec<_> = overlay.changes().into_iter().filter(|item| !is_entry(item)).collect();
+    let mut position = Order::before_line(overlay.first_line, 0).position;
+    let end = Order::before_line(written.lines.max(overlay.first_line), 0).position;
+    let mut unmatched: Vec<&Placed> = written.entries.iter().collect();
+    for (mut layer, mut placed) in overlay.entries {
+        let id = placed.entry.id;
+        let twin = by_id.get(&id).copied().or_else(|| {
+            let index = unmatched.iter().position(|other| is_twin(&placed, other))?;
+            Some(unmatched.remove(index))
+        });
+        position = if Some(id) == ending { end } else { position.max(twin.map_or(position, |it| it.order.position)) };
+        placed.order.position = position;
+        let keeps = match &mut placed.entry.body {
+            // Ours stays: its id is already known to readers, and some agents drop a prompt that failed.
+            Body::Prompt(_) => {
+                hidden.extend(twin.map(|twin| twin.entry.id));
+                placed.entry.records = twin.map(|twin| twin.entry.records.clone()).unwrap_or_default();
+                true
+            }
+            Body::Permission(permission) => {
+                permission.decision.get_or_insert(Decision::Expired);
+                true
+            }
+            _ if layer == Layer::Journal => true,
+            _ if is_whole => false,
+            Body::Tool(tool) => {
+                if tool.result.status == ToolStatus::Running {
+                    tool.result.status = ToolStatus::Cancelled;
+                }
+                // A call that was cut off stays open in the transcript, so ours must win over it.
+                let left_open = twin.filter(|it| matches!(&it.entry.body, Body::Tool(it) if it.result.status == ToolStatus::Running));
+                if let Some(twin) = left_open {
+                    layer = Layer::Journal;
+                    (placed.entry.call, placed.entry.records) = (twin.entry.call.clone(), twin.entry.records.clone());
+                }
+                twin.is_none() || left_open.is_some()
+            }
+            Body::Todos(_) | Body::Notice(_) => !written.is_expected,
+            _ => twin.is_none(),
+        };
+        items.push(JournalItem::Entry { id, layer, placed: keeps.then(|| Box::new(placed)) });
+    }
+    items.extend(hidden.into_iter().map(|id| JournalItem::Entry { id, layer: Layer::Journal, placed: None }));
+    items
+}
+
+/// ACP does not echo prompts, and not every agent sends message ids, so these are matched by order and text.
+fn is_twin(live: &Placed, written: &Placed) -> bool {
+    let overlaps = |a: &str, b: &str| !b.trim().is_empty() && (a.contains(b.trim()) || b.contains(a.trim()));
+    match (&live.entry.body, &written.entry.body) {
+        (Body::Prompt(_), Body::Prompt(_)) => written.entry.role == Role::User,
+        (Body::Reply(live), Body::Reply(written)) => overlaps(&live.text.shown, &written.text.shown),
+        (Body::Thinking(_), Body::Thinking(_)) => true,
+        // Claude streams a model error as if it were a reply.
+        (Body::Reply(live), Body::Error(failure)) => overlaps(&live.text.shown, &failure.detail),
+        _ => false,
+    }
+}

@@ -1,0 +1,86 @@
+use sea_orm_migration::prelude::*;
+
+use crate::schema::*;
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(Initial)]
+    }
+}
+
+struct Initial;
+
+impl MigrationName for Initial {
+    fn name(&self) -> &'static str {
+        "hub_001_initial"
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for Initial {
+    #[rustfmt::skip]
+    async fn up(&self, db: &SchemaManager) -> Result<(), DbErr> {
+        table(db, "meta", [text_key("name"), number("value")]).await?;
+
+        table(db, "users", [serial("no"), text("name"), flag("admin"), optional_text("password_hash")]).await?;
+        unique(db, "users", &["name"]).await?;
+        table(db, "credentials", [
+            text_key("hash"), text("id"), number("user_no"), text("kind"), text("name"), number("created_at"),
+            optional_number("expires_at"),
+        ]).await?;
+
+        table(db, "nodes", [text_key("id"), text("name"), number("owner"), flag("local"), number("journal_seq")]).await?;
+        table(db, "agents", [text_key("id"), text("node"), text("name"), text("slug"), text("runtime")]).await?;
+        table(db, "outbox", [serial("no"), text("id"), text("node"), optional_bytes("command")]).await?;
+        unique(db, "outbox", &["id"]).await?;
+
+        table(db, "chats", [
+            serial("no"), text("id"), number("owner"), text("agent"), text("kind"), text("title"), text("title_source"),
+            optional_text("folder"), optional_text("model"), optional_text("session"), text("status"),
+            flag("in_terminal"), flag("archived"), number("input"), number("output"), number("cache_read"),
+            number("cache_write"), number("cost"), number("priced_calls"), number("skipped_records"),
+            number("created_at"), number("updated_at"), number("first_revision"), number("revision"),
+        ]).await?;
+        unique(db, "chats", &["id"]).await?;
+        index(db, "chats", &["owner", "kind", "archived", "updated_at", "no"]).await?;
+        index(db, "chats", &["revision"]).await?;
+        table(db, "threads", [
+            serial("no"), text("id"), number("chat"), text("node"), optional_text("session"),
+            optional_text("state_folder"), optional_text("chosen_model"), optional_text("parent"),
+            optional_text("parent_call"), number("born"), optional_bytes("cursor"),
+        ]).await?;
+        unique(db, "threads", &["id"]).await?;
+        index(db, "threads", &["chat"]).await?;
+        index(db, "threads", &["parent"]).await?;
+        table(db, "turns", [
+            serial("no"), text("id"), number("chat"), number("sender"), bytes("prompt"), text("state"),
+        ]).await?;
+        unique(db, "turns", &["id"]).await?;
+        index(db, "turns", &["chat"]).await?;
+
+        table(db, "entries", [
+            serial("no"), number("chat"), number("thread"), number("id"), number("position"), number("tie"),
+            text("layer"), number("revision"), optional_bytes("body"),
+        ]).await?;
+        unique(db, "entries", &["chat", "id"]).await?;
+        index(db, "entries", &["chat", "position", "tie"]).await?;
+        index(db, "entries", &["chat", "revision"]).await?;
+        table(db, "raw_blocks", [serial("no"), number("thread"), number("first_line"), bytes("zstd")]).await?;
+        unique(db, "raw_blocks", &["thread", "first_line"]).await?;
+        table(db, "blobs", [serial("no"), number("chat"), number("id"), text("media_type"), bytes("zstd")]).await?;
+        unique(db, "blobs", &["chat", "id"]).await?;
+
+        table(db, "calls", [
+            serial("no"), number("owner"), number("key"), number("chat"), number("thread"), number("born"),
+            text("model"), number("time"), number("input"), number("output"), number("cache_read"),
+            number("cache_write"), number("cache_write_1h"), optional_number("duration"), optional_number("cost"),
+        ]).await?;
+        unique(db, "calls", &["owner", "key"]).await?;
+        index(db, "calls", &["chat"]).await?;
+        table(db, "prices", [
+            text_key("model"), real("input"), real("output"), real("cache_read"), real("cache_write"),
+        ]).await
+    }
+}

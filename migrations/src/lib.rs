@@ -1,0 +1,65 @@
+//! The schemas of the hub and of the node, and how their databases are opened.
+//! A released migration never changes; a new one is added after it. Each runs on SQLite and on PostgreSQL.
+
+mod hub;
+mod node;
+mod schema;
+
+use std::{path::Path, time::Duration};
+
+use sea_orm::{
+    ConnectOptions, Database, DatabaseConnection, DbErr,
+    sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
+};
+use sea_orm_migration::MigratorTrait;
+
+/// Opens the hub's database at `url`, or else the SQLite file, and brings its schema up to date.
+pub async fn open_hub(url: Option<&str>, file: &Path) -> Result<DatabaseConnection, DbErr> {
+    let database = connect(url, file, 4).await?;
+    hub::Migrator::up(&database, None).await?;
+    Ok(database)
+}
+
+/// With its single connection, the node's transactions run one after another.
+pub async fn open_node(file: &Path) -> Result<DatabaseConnection, DbErr> {
+    let database = connect(None, file, 1).await?;
+    node::Migrator::up(&database, None).await?;
+    Ok(database)
+}
+
+async fn connect(url: Option<&str>, file: &Path, connections: u32) -> Result<DatabaseConnection, DbErr> {
+    // A path is not put into a URL, where `?` and `%` in it would have a meaning.
+    let file = url.is_none().then(|| file.to_owned());
+    let mut options = ConnectOptions::new(url.unwrap_or("sqlite://unnamed"));
+    options.max_connections(connections).sqlx_logging(false).test_before_acquire_if_idle_for(Duration::from_secs(30));
+    options.map_sqlx_sqlite_opts(move |sqlite| {
+        let sqlite = if let Some(file) = &file { sqlite.filename(file) } else { sqlite };
+        sqlite
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            // An acknowledged prompt must survive a power cut.
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(Duration::from_secs(30))
+            .pragma("journal_size_limit", "16777216")
+    });
+    Database::connect(options).await
+}
+
+/// Declares the SeaORM entity of a table, in a module of its own.
+#[macro_export]
+macro_rules! table {
+    ($module:ident = $name:literal { $($fields:tt)* }) => {
+        pub mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $name)]
+            pub struct Model { $($fields)* }
+
+            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}

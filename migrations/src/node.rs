@@ -1,0 +1,45 @@
+use sea_orm_migration::prelude::*;
+
+use crate::schema::*;
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(Initial)]
+    }
+}
+
+struct Initial;
+
+impl MigrationName for Initial {
+    fn name(&self) -> &'static str {
+        "node_001_initial"
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for Initial {
+    #[rustfmt::skip]
+    async fn up(&self, db: &SchemaManager) -> Result<(), DbErr> {
+        table(db, "identity", [text_key("id")]).await?;
+        table(db, "agents", [
+            serial("no"), text("id"), text("slug"), text("settings"), optional_text("discovered_in"),
+        ]).await?;
+        unique(db, "agents", &["id"]).await?;
+        table(db, "rules", [text_key("id"), text("agent"), text("scope")]).await?;
+        table(db, "threads", [
+            text_key("id"), text("agent"), optional_text("folder"), optional_text("model"), optional_text("session"),
+            optional_text("state_folder"), flag("answered"),
+        ]).await?;
+        table(db, "claims", [serial("no"), text("source"), text("thread")]).await?;
+        unique(db, "claims", &["source"]).await?;
+        table(db, "turns", [
+            serial("no"), text("id"), text("thread"), text("text"), text("state"), flag("stop_asked"), number("first_line"),
+        ]).await?;
+        unique(db, "turns", &["id"]).await?;
+        index(db, "turns", &["thread", "state"]).await?;
+        table(db, "journal", [serial("seq"), text("thread"), text("turn"), text("subject"), bytes("item")]).await?;
+        unique(db, "journal", &["turn", "subject"]).await
+    }
+}
