@@ -1,1 +1,66 @@
-fn main(){}
+//! Builds the WASM and compresses every asset, so that plain `cargo build` gives one whole binary.
+
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// Tokens come first, and the narrow layout overrides all the others.
+const STYLES: [&str; 9] = ["tokens", "base", "frame", "list", "chat", "entries", "markdown", "pages", "narrow"];
+
+fn main() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("the workspace is missing")?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let is_release = env::var("PROFILE")? == "release";
+    for input in ["app", "frontend", "crates/model", "style", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(build_wasm(root, &out, is_release)?).out_name("app").web(true)?.omit_default_module_path(false);
+    bindgen.remove_name_section(true).remove_producers_section(true).generate(&out)?;
+
+    let styles = STYLES.map(|name| fs::read(root.join(format!("style/{name}.css"))).context(name));
+    let assets = [
+        ("app.css", styles.into_iter().collect::<Result<Vec<_>>>()?.concat()),
+        ("app.js", fs::read(out.join("app.js"))?),
+        ("app_bg.wasm", fs::read(out.join("app_bg.wasm"))?),
+        ("boot.js", fs::read(root.join("frontend/public/boot.js"))?),
+        ("icon.svg", fs::read(root.join("frontend/public/icon.svg"))?),
+    ];
+    let mut build = xxhash_rust::xxh3::Xxh3::new();
+    for (name, bytes) in &assets {
+        build.update(bytes);
+        let mut gzip =
+            flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(if is_release { 9 } else { 1 }));
+        gzip.write_all(bytes)?;
+        fs::write(out.join(format!("{name}.gz")), gzip.finish()?)?;
+        let mut brotli = brotli::CompressorWriter::new(Vec::new(), 1 << 16, if is_release { 11 } else { 0 }, 22);
+        brotli.write_all(bytes)?;
+        fs::write(out.join(format!("{name}.br")), brotli.into_inner())?;
+    }
+    println!("cargo::rustc-env=ASSET_BUILD={:016x}", build.digest());
+    Ok(())
+}
+
+fn build_wasm(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf> {
+    let profile = if is_release { "wasm-release" } else { "wasm-dev" };
+    // The outer build holds the lock on its own folder. This one lies beside it, shared by builds and lints.
+    let target_folder = out.ancestors().nth(4).context("an unusual target folder")?.join("frontend");
+    // Hydration fails unless both sides agree on this flag. The host's other flags do not suit WASM.
+    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg\x1ferase_components" } else { "" };
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(root)
+        .args(["build", "--locked", "-p", "frontend", "--target", WASM_TARGET, "--profile", profile, "--target-dir"])
+        .arg(&target_folder)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .status()?;
+    ensure!(status.success(), "the WASM build failed; if its target is missing, run `rustup target add {WASM_TARGET}`");
+    Ok(target_folder.join(WASM_TARGET).join(profile).join("frontend.wasm"))
+}

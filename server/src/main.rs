@@ -1,1 +1,39 @@
-fn main(){}
+//! The `multiagent` binary.
+
+#![recursion_limit = "256"]
+
+mod api;
+mod cli;
+mod commands;
+mod data_folder;
+mod web;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some((first, rest)) = arguments.split_first()
+        && first == node::SUPERVISE_ARGUMENT
+    {
+        return node::supervise(rest);
+    }
+    let cli = cli::Cli::parse();
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).with_ansi(false);
+    tracing_subscriber::registry().with(log).with(Targets::new().with_default(tracing::Level::WARN)).init();
+    let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(cli));
+        // All that matters is in a committed transaction, so nothing is waited for.
+        runtime.shutdown_background();
+        result
+    });
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("multiagent: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

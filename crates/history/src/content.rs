@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use model::{
-    entry::{BlobRef, Text, Tool},
+    entry::{BlobRef, IMAGE_TYPES, Text, Tool},
     ids::BlobId,
     transcript::Blob,
 };
@@ -14,8 +14,6 @@ use crate::json::Loose;
 
 pub const TOOL_TEXT_BYTES: usize = 32 << 10;
 const MESSAGE_BYTES: usize = 256 << 10;
-/// SVG is left out: it can hold scripts.
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 #[derive(Default)]
 pub struct Blobs(pub Vec<Blob>);

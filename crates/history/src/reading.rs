@@ -80,7 +80,8 @@ impl Reading {
             Runtime::Opencode => Parser::Opencode(opencode::Parser::default()),
         };
         let state = State { bookmark: None, line: 0, memory: Memory::default(), parser };
-        let restart = if cursor.is_some() && usable.is_none() { Restart::ParserChanged } else { Restart::SourceChanged };
+        let restart =
+            if cursor.is_some() && usable.is_none() { Restart::ParserChanged } else { Restart::SourceChanged };
         Ok(Self { lines: Lines::from_top(&source)?, source, thread, state, restart: Some(restart), done: false })
     }
 

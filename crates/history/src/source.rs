@@ -33,7 +33,11 @@ pub struct Source {
 pub(crate) enum Store {
     /// Read one after another. Only the last may grow.
     Files(Vec<File>),
-    Opencode { places: Vec<Place>, created: Millis, modified: Millis },
+    Opencode {
+        places: Vec<Place>,
+        created: Millis,
+        modified: Millis,
+    },
 }
 
 #[derive(Clone, Debug)]

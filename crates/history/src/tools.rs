@@ -109,7 +109,8 @@ pub fn error_message(detail: &str) -> String {
 
 pub fn diff(path: &str, old: &str, new: &str) -> Diff {
     // Without this, a last line that gains a successor would show as changed.
-    let ended = |text: &str| if text.is_empty() || text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") };
+    let ended =
+        |text: &str| if text.is_empty() || text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") };
     let (old, new) = (ended(old), ended(new));
     let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
     Diff { path: path.to_owned(), patch: lines.unified_diff().to_string().into() }

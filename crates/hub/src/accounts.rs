@@ -173,8 +173,14 @@ impl Hub {
 
     pub async fn tokens(&self, viewer: &Viewer) -> Result<Vec<ApiToken>> {
         let own = credential::Entity::find().filter(credential::Column::UserNo.eq(viewer.user.no));
-        let rows = own.filter(credential::Column::Kind.eq(API)).order_by_asc(credential::Column::Id).all(&self.db.pool).await?;
-        rows.into_iter().map(|row| Ok(ApiToken { id: row.id.parse()?, name: row.name, created_at: row.created_at })).collect()
+        let rows = own
+            .filter(credential::Column::Kind.eq(API))
+            .order_by_asc(credential::Column::Id)
+            .all(&self.db.pool)
+            .await?;
+        rows.into_iter()
+            .map(|row| Ok(ApiToken { id: row.id.parse()?, name: row.name, created_at: row.created_at }))
+            .collect()
     }
 
     pub async fn revoke_token(&self, viewer: &Viewer, id: TokenId) -> Result<()> {
@@ -221,7 +227,9 @@ impl Hub {
     }
 
     async fn credential(&self, kind: &str, secret: &str) -> Result<credential::Model> {
-        Ok(Some(self.live_credential(&digest(secret)).await?).filter(|row| row.kind == kind).ok_or(AppError::SignedOut)?)
+        Ok(Some(self.live_credential(&digest(secret)).await?)
+            .filter(|row| row.kind == kind)
+            .ok_or(AppError::SignedOut)?)
     }
 
     async fn live_credential(&self, hash: &str) -> Result<credential::Model> {

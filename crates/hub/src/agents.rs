@@ -57,8 +57,13 @@ impl Names {
                 slug: name.slug.clone(),
                 runtime: name.runtime.as_str().into(),
             };
-            let known = OnConflict::column(agent::Column::Id).update_columns([agent::Column::Name, agent::Column::Slug]).to_owned();
-            agent::Entity::insert(row.into_active_model()).on_conflict(known).exec_without_returning(&write.transaction).await?;
+            let known = OnConflict::column(agent::Column::Id)
+                .update_columns([agent::Column::Name, agent::Column::Slug])
+                .to_owned();
+            agent::Entity::insert(row.into_active_model())
+                .on_conflict(known)
+                .exec_without_returning(&write.transaction)
+                .await?;
             locked(&self.known).insert(name.id, (node, name));
         }
         self.version.fetch_add(1, Ordering::SeqCst);
@@ -83,7 +88,8 @@ impl Hub {
 
     fn names_on(&self, node: NodeId) -> Vec<AgentName> {
         let known = locked(&self.agents.known);
-        let mut names: Vec<_> = known.values().filter(|(holder, _)| *holder == node).map(|(_, name)| name.clone()).collect();
+        let mut names: Vec<_> =
+            known.values().filter(|(holder, _)| *holder == node).map(|(_, name)| name.clone()).collect();
         names.sort_by(|a, b| a.slug.cmp(&b.slug));
         names
     }
@@ -114,9 +120,12 @@ impl Hub {
 
     /// The answer can be ahead of the node's next frame, and a caller may use these agents at once.
     async fn ask_for_agents(&self, node: NodeId, request: Request) -> Result<Vec<Agent>> {
-        let Response::Agents(agents) = self.links.request(node, request).await? else { return Err(AppError::Internal.into()) };
+        let Response::Agents(agents) = self.links.request(node, request).await? else {
+            return Err(AppError::Internal.into());
+        };
         let unknown = agents.iter().filter(|agent| self.agents.get(agent.id).is_none());
-        let name = |it: &Agent| AgentName { id: it.id, name: it.name.clone(), slug: it.slug.clone(), runtime: it.runtime };
+        let name =
+            |it: &Agent| AgentName { id: it.id, name: it.name.clone(), slug: it.slug.clone(), runtime: it.runtime };
         let names: Vec<_> = unknown.map(name).collect();
         if !names.is_empty() {
             let write = self.db.write().await?;
@@ -136,7 +145,12 @@ impl Hub {
 
     pub(crate) async fn node_of(&self, viewer: &Viewer, agent: AgentId) -> Result<NodeId> {
         let (node, _) = self.agents.get(agent).ok_or(AppError::NotFound)?;
-        viewer.nodes().filter(node::Column::Id.eq(node.to_string())).one(&self.db.pool).await?.ok_or(AppError::NotFound)?;
+        viewer
+            .nodes()
+            .filter(node::Column::Id.eq(node.to_string()))
+            .one(&self.db.pool)
+            .await?
+            .ok_or(AppError::NotFound)?;
         Ok(node)
     }
 

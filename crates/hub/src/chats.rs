@@ -33,8 +33,18 @@ pub fn matching(viewer: &Viewer, filter: &ChatFilter) -> Select<chat::Entity> {
 
 impl Hub {
     /// Newest first. Unless asked for, sub-agent and archived chats are left out.
-    pub async fn chats(&self, viewer: &Viewer, filter: &ChatFilter, cursor: Option<&str>, limit: u64) -> Result<ChatPage> {
-        let filter = ChatFilter { kind: filter.kind.or(Some(ChatKind::Main)), archived: filter.archived.or(Some(false)), ..filter.clone() };
+    pub async fn chats(
+        &self,
+        viewer: &Viewer,
+        filter: &ChatFilter,
+        cursor: Option<&str>,
+        limit: u64,
+    ) -> Result<ChatPage> {
+        let filter = ChatFilter {
+            kind: filter.kind.or(Some(ChatKind::Main)),
+            archived: filter.archived.or(Some(false)),
+            ..filter.clone()
+        };
         let (mut query, limit) = (matching(viewer, &filter), page_size(limit));
         let count = query.clone().select_only().column_as(chat::Column::No.count(), "total").into_tuple::<i64>();
         let total = count.one(&self.db.pool).await?.unwrap_or(0).cast_unsigned();
@@ -47,7 +57,11 @@ impl Hub {
         let has_more = rows.len() as u64 > limit;
         rows.truncate(limit as usize);
         let next_cursor = rows.last().filter(|_| has_more).map(|last| format!("{}_{}", last.updated_at, last.no));
-        Ok(ChatPage { items: rows.into_iter().map(|row| self.present(row)).collect::<Result<_>>()?, next_cursor, total })
+        Ok(ChatPage {
+            items: rows.into_iter().map(|row| self.present(row)).collect::<Result<_>>()?,
+            next_cursor,
+            total,
+        })
     }
 
     pub async fn chat(&self, viewer: &Viewer, id: ChatId) -> Result<Chat> {
@@ -95,7 +109,12 @@ impl Hub {
             None => None,
         };
         let subagents = self.subagents(viewer, thread.id.parse()?).await?;
-        Ok(ChatHead { chat: self.present(chat)?, queued, subagents, parent: parent.map(|it| it.id.parse()).transpose()? })
+        Ok(ChatHead {
+            chat: self.present(chat)?,
+            queued,
+            subagents,
+            parent: parent.map(|it| it.id.parse()).transpose()?,
+        })
     }
 
     pub(crate) async fn subagents(&self, viewer: &Viewer, parent: ThreadId) -> Result<Vec<SubagentChat>> {
@@ -110,7 +129,12 @@ impl Hub {
             for chat in chats {
                 let call = children.iter().find(|(no, _)| *no == chat.no).and_then(|(_, call)| call.as_deref());
                 let started_by = call.map(|call| EntryId::of_tool(parent, call));
-                subagents.push(SubagentChat { id: chat.id.parse()?, title: chat.title, provider_session_id: chat.session, started_by });
+                subagents.push(SubagentChat {
+                    id: chat.id.parse()?,
+                    title: chat.title,
+                    provider_session_id: chat.session,
+                    started_by,
+                });
             }
         }
         Ok(subagents)
@@ -118,7 +142,12 @@ impl Hub {
 
     /// What the viewer may not see does not exist.
     pub(crate) async fn visible_chat(&self, viewer: &Viewer, id: ChatId) -> Result<chat::Model> {
-        Ok(viewer.chats().filter(chat::Column::Id.eq(id.to_string())).one(&self.db.pool).await?.ok_or(AppError::NotFound)?)
+        Ok(viewer
+            .chats()
+            .filter(chat::Column::Id.eq(id.to_string()))
+            .one(&self.db.pool)
+            .await?
+            .ok_or(AppError::NotFound)?)
     }
 
     /// The thread that takes the chat's prompts.
@@ -154,7 +183,12 @@ impl Hub {
             skill: None,
             model: row.model,
             folder: row.folder,
-            usage: Usage { input: row.input, output: row.output, cache_read: row.cache_read, cache_write: row.cache_write },
+            usage: Usage {
+                input: row.input,
+                output: row.output,
+                cache_read: row.cache_read,
+                cache_write: row.cache_write,
+            },
             cost_usd: (row.priced_calls > 0).then(|| dollars(row.cost)),
             skipped_records: row.skipped_records as u32,
             updated_at: row.updated_at,

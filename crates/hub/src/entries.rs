@@ -68,11 +68,14 @@ impl Hub {
         let mut records = Vec::new();
         for line in entry.records.iter().map(|line| line.cast_signed()) {
             let blocks = raw_block::Entity::find().filter(raw_block::Column::Thread.eq(row.thread));
-            let holder = blocks.filter(raw_block::Column::FirstLine.lte(line)).order_by_desc(raw_block::Column::FirstLine);
+            let holder =
+                blocks.filter(raw_block::Column::FirstLine.lte(line)).order_by_desc(raw_block::Column::FirstLine);
             let Some(block) = holder.one(&self.db.pool).await? else { continue };
             let lines = body::decompress(&block.zstd)?;
             let record = lines.split(|byte| *byte == b'\n').nth((line - block.first_line) as usize);
-            records.extend(record.map(|record| String::from_utf8_lossy(record).trim_matches(['\u{feff}', '\r']).to_owned()));
+            records.extend(
+                record.map(|record| String::from_utf8_lossy(record).trim_matches(['\u{feff}', '\r']).to_owned()),
+            );
         }
         if records.is_empty() {
             records.push(serde_json::to_string(&entry)?);
@@ -97,6 +100,11 @@ impl Hub {
     pub(crate) fn stored(&self, row: &entry::Model) -> Result<StoredEntry> {
         let entry = body::decode(row.body.as_deref().unwrap_or_default())?;
         let cost_usd = entry.call.as_ref().and_then(|call| self.prices.cost(call)).map(dollars);
-        Ok(StoredEntry { order: Order { position: row.position, tie: row.tie }, revision: row.revision, entry, cost_usd })
+        Ok(StoredEntry {
+            order: Order { position: row.position, tie: row.tie },
+            revision: row.revision,
+            entry,
+            cost_usd,
+        })
     }
 }

@@ -102,7 +102,11 @@ impl Write<'_> {
 
 impl Hub {
     /// Talks to the embedded node, which belongs to the owner, until the link closes.
-    pub async fn serve_local_node(&self, out: mpsc::Sender<Vec<u8>>, mut incoming: mpsc::Receiver<Vec<u8>>) -> Result<()> {
+    pub async fn serve_local_node(
+        &self,
+        out: mpsc::Sender<Vec<u8>>,
+        mut incoming: mpsc::Receiver<Vec<u8>>,
+    ) -> Result<()> {
         let first = incoming.recv().await.context("the node closed the link")?;
         let ToHub::Hello { node: id, name } = rmp_serde::from_slice(&first)? else {
             return Err(anyhow::anyhow!("the node did not greet").into());
@@ -119,6 +123,7 @@ impl Hub {
         link.send(&self.welcome(&node).await?).await?;
         locked(&self.links.online).insert(id, link.clone());
         self.links.expect_local_node(false);
+        self.db.announce();
         // Responses must not wait behind a frame that is being committed. The node limits how many frames wait here.
         let (frames, arrived) = mpsc::channel(8);
         let result = tokio::select! {
@@ -132,6 +137,11 @@ impl Hub {
         locked(&link.waiting).clear();
         self.db.announce();
         result
+    }
+
+    /// Waits for the embedded node, so that the first request finds it.
+    pub async fn local_node_online(&self) {
+        let _ = self.db.changes().wait_for(|_| !self.links.is_awaiting_local()).await;
     }
 
     async fn register(&self, id: NodeId, name: String, owner: i64) -> Result<node::Model> {
@@ -148,18 +158,26 @@ impl Hub {
     }
 
     async fn welcome(&self, node: &node::Model) -> Result<ToNode> {
-        let threads = thread::Entity::find().filter(thread::Column::Node.eq(&node.id)).filter(thread::Column::Cursor.is_not_null());
+        let threads = thread::Entity::find()
+            .filter(thread::Column::Node.eq(&node.id))
+            .filter(thread::Column::Cursor.is_not_null());
         let columns = threads.select_only().columns([thread::Column::Id, thread::Column::Cursor]);
         let rows: Vec<(String, Vec<u8>)> = columns.into_tuple().all(&self.db.pool).await?;
         let cursors = rows.into_iter().map(|(id, cursor)| Ok((id.parse()?, Cursor(cursor))));
         Ok(ToNode::Welcome { journal: node.journal_seq, cursors: cursors.collect::<Result<_>>()? })
     }
 
-    async fn commit_frames(&self, node: &node::Model, link: &Link, mut frames: mpsc::Receiver<Box<Sync>>) -> Result<()> {
+    async fn commit_frames(
+        &self,
+        node: &node::Model,
+        link: &Link,
+        mut frames: mpsc::Receiver<Box<Sync>>,
+    ) -> Result<()> {
         let mut in_terminal = None;
         while let Some(mut frame) = frames.recv().await {
             let status = frame.status.take();
-            let marks = status.as_ref().map(|status| status.in_terminal.clone()).filter(|it| in_terminal.as_ref() != Some(it));
+            let marks =
+                status.as_ref().map(|status| status.in_terminal.clone()).filter(|it| in_terminal.as_ref() != Some(it));
             self.ingest(node, *frame, marks.as_deref()).await?;
             in_terminal = marks.or(in_terminal);
             if let Some(status) = status {
@@ -178,7 +196,9 @@ impl Hub {
     /// In order, each until the node has taken it.
     async fn deliver(&self, node: &node::Model, link: &Link) -> Result<()> {
         loop {
-            let waiting = outbox::Entity::find().filter(outbox::Column::Node.eq(&node.id)).filter(outbox::Column::Command.is_not_null());
+            let waiting = outbox::Entity::find()
+                .filter(outbox::Column::Node.eq(&node.id))
+                .filter(outbox::Column::Command.is_not_null());
             let Some(mut row) = waiting.order_by_asc(outbox::Column::No).one(&self.db.pool).await? else {
                 link.outbox_filled.notified().await;
                 continue;

@@ -35,7 +35,8 @@ impl Hub {
             && let Ok(wanted) = self.entry_row(chat.no, entry).await
         {
             let later = present_in(chat.no).filter(entry::Column::Position.gte(wanted.position)).select_only();
-            let later = later.column_as(entry::Column::No.count(), "later").into_tuple::<i64>().one(&self.db.pool).await?;
+            let later =
+                later.column_as(entry::Column::No.count(), "later").into_tuple::<i64>().one(&self.db.pool).await?;
             rows = (later.unwrap_or(0).cast_unsigned() + 5).clamp(PAGE_ROWS, MAX_OPENING_ROWS);
         }
         let Page { items, next_cursor } = self.page_of(chat.no, None, rows).await?;
@@ -43,7 +44,8 @@ impl Hub {
     }
 
     pub async fn earlier_rows(&self, viewer: &Viewer, id: ChatId, cursor: &str) -> Result<Page<Row>> {
-        let Page { items, next_cursor } = self.page_of(self.visible_chat(viewer, id).await?.no, Some(cursor), PAGE_ROWS).await?;
+        let Page { items, next_cursor } =
+            self.page_of(self.visible_chat(viewer, id).await?.no, Some(cursor), PAGE_ROWS).await?;
         Ok(Page { items: render::rows(items).await?, next_cursor })
     }
 
@@ -54,7 +56,9 @@ impl Hub {
         if is_comparable && watch.after.number == chat.revision {
             return Ok(None);
         }
-        let changed = entry::Entity::find().filter(entry::Column::Chat.eq(chat.no)).filter(entry::Column::Revision.gt(watch.after.number));
+        let changed = entry::Entity::find()
+            .filter(entry::Column::Chat.eq(chat.no))
+            .filter(entry::Column::Revision.gt(watch.after.number));
         let changed = changed.limit(MAX_CHANGED_ROWS).all(&self.db.pool).await?;
         if !is_comparable || changed.len() as u64 == MAX_CHANGED_ROWS {
             return self.open_chat(viewer, watch.chat, None).await.map(Some);
@@ -65,7 +69,13 @@ impl Hub {
         self.update(viewer, chat, entries, UpdateScope::Changes { removed }).await.map(Some)
     }
 
-    async fn update(&self, viewer: &Viewer, chat: chat::Model, entries: Vec<StoredEntry>, scope: UpdateScope) -> Result<ChatUpdate> {
+    async fn update(
+        &self,
+        viewer: &Viewer,
+        chat: chat::Model,
+        entries: Vec<StoredEntry>,
+        scope: UpdateScope,
+    ) -> Result<ChatUpdate> {
         let revision = Revision { epoch: self.db.epoch, number: chat.revision };
         Ok(ChatUpdate { revision, head: self.head(viewer, chat).await?, rows: render::rows(entries).await?, scope })
     }
@@ -119,8 +129,10 @@ impl Subscription {
         }
         self.list_due = self.list_sent.map(|sent| sent + LIST_EVERY).filter(|due| *due > Instant::now());
         if self.list_due.is_none() {
-            let newest = self.viewer.chats().order_by_desc(chat::Column::Revision).select_only().column(chat::Column::Revision);
-            let list = (newest.into_tuple().one(&hub.db.pool).await?, hub.agents.version(), hub.status(&self.viewer).await?);
+            let newest =
+                self.viewer.chats().order_by_desc(chat::Column::Revision).select_only().column(chat::Column::Revision);
+            let list =
+                (newest.into_tuple().one(&hub.db.pool).await?, hub.agents.version(), hub.status(&self.viewer).await?);
             if self.list.as_ref() != Some(&list) {
                 pushes.push(Push::List { agents: list.1, status: list.2.clone() });
                 (self.list, self.list_sent) = (Some(list), Some(Instant::now()));

@@ -52,7 +52,12 @@ impl Prices {
         let Usage { input, output, cache_read, cache_write } = call.usage;
         let usd = match own {
             Some(price) => {
-                let rates = [(input, price.input), (output, price.output), (cache_read, price.cache_read), (cache_write, price.cache_write)];
+                let rates = [
+                    (input, price.input),
+                    (output, price.output),
+                    (cache_read, price.cache_read),
+                    (cache_write, price.cache_write),
+                ];
                 rates.iter().map(|(tokens, per_million)| *tokens as f64 * per_million / 1e6).sum()
             }
             None => self.list_price(call)?,
@@ -95,7 +100,13 @@ impl Prices {
 
 impl Hub {
     pub fn price_overrides(&self, _: &Viewer) -> Vec<Price> {
-        let price = |price::Model { model, input, output, cache_read, cache_write }| Price { model, input, output, cache_read, cache_write };
+        let price = |price::Model { model, input, output, cache_read, cache_write }| Price {
+            model,
+            input,
+            output,
+            cache_read,
+            cache_write,
+        };
         let mut prices: Vec<_> = locked(&self.prices.overrides).values().cloned().map(price).collect();
         prices.sort_by(|a, b| a.model.cmp(&b.model));
         prices
@@ -125,7 +136,8 @@ impl Hub {
         spellings.retain(|spelling| spelling.to_lowercase() == model);
         let mut after = 0;
         loop {
-            let calls = call::Entity::find().filter(call::Column::Model.is_in(&spellings)).filter(call::Column::No.gt(after));
+            let calls =
+                call::Entity::find().filter(call::Column::Model.is_in(&spellings)).filter(call::Column::No.gt(after));
             let rows = calls.order_by_asc(call::Column::No).limit(2000).all(&write.transaction).await?;
             let Some(last) = rows.last() else { break };
             after = last.no;
@@ -134,18 +146,30 @@ impl Hub {
             }
         }
         // No frame may be priced between the commit and this change, so it is made under the write's lock.
-        write.commit_then(|| match price {
-            Some(price) => _ = locked(&self.prices.overrides).insert(model.to_owned(), price),
-            None => _ = locked(&self.prices.overrides).remove(model),
-        }).await
+        write
+            .commit_then(|| match price {
+                Some(price) => _ = locked(&self.prices.overrides).insert(model.to_owned(), price),
+                None => _ = locked(&self.prices.overrides).remove(model),
+            })
+            .await
     }
 
-    async fn reprice_call(&self, write: &mut Write<'_>, mut row: call::Model, price: Option<&price::Model>) -> Result<()> {
+    async fn reprice_call(
+        &self,
+        write: &mut Write<'_>,
+        mut row: call::Model,
+        price: Option<&price::Model>,
+    ) -> Result<()> {
         let call = Call {
             key: CallKey(row.key),
             model: row.model.clone(),
             time: Some(row.time),
-            usage: Usage { input: row.input, output: row.output, cache_read: row.cache_read, cache_write: row.cache_write },
+            usage: Usage {
+                input: row.input,
+                output: row.output,
+                cache_read: row.cache_read,
+                cache_write: row.cache_write,
+            },
             cache_write_1h: row.cache_write_1h,
             duration: row.duration,
         };

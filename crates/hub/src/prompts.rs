@@ -31,10 +31,14 @@ impl Hub {
         let text = checked_prompt(&new.text)?;
         let chosen_model = new.model.as_deref().map(checked_name).transpose()?;
         let node = self.node_of(viewer, new.agent_id).await?;
-        let Response::Folder(folder) = self.links.request(node, Request::ResolveFolder(new.agent_id, new.folder)).await? else {
+        let Response::Folder(folder) =
+            self.links.request(node, Request::ResolveFolder(new.agent_id, new.folder)).await?
+        else {
             return Err(AppError::Internal.into());
         };
-        let id = new.request_id.map_or(ChatId(Uuid::now_v7()), |request| ChatId::derive(&[&viewer.user.no.to_string(), &request]));
+        let id = new
+            .request_id
+            .map_or(ChatId(Uuid::now_v7()), |request| ChatId::derive(&[&viewer.user.no.to_string(), &request]));
         let mut write = self.db.write().await?;
         if viewer.chats().filter(chat::Column::Id.eq(id.to_string())).one(&write.transaction).await?.is_none() {
             let chat = chat::Model {
@@ -103,7 +107,9 @@ impl Hub {
             match self.turn_state(chat.no, turn).await? {
                 TurnState::Withdrawn => return Ok(()),
                 state if !state.is_queued() => return Err(AppError::AlreadyStarted.into()),
-                _ => tokio::time::timeout_at(deadline, changes.changed()).await.map_err(|_| AppError::NodeOffline)??,
+                _ => {
+                    tokio::time::timeout_at(deadline, changes.changed()).await.map_err(|_| AppError::NodeOffline)??
+                }
             }
         }
     }
@@ -112,12 +118,16 @@ impl Hub {
     pub async fn answer(&self, viewer: &Viewer, id: ChatId, request: EntryId, answer: Answer) -> Result<()> {
         let chat = self.visible_chat(viewer, id).await?;
         let command = |thread| Command::Answer { thread, request, answer };
-        if !self.is_unanswered(chat.no, request).await? || !self.command(&chat, format!("answer {id} {request}"), command).await? {
+        if !self.is_unanswered(chat.no, request).await?
+            || !self.command(&chat, format!("answer {id} {request}"), command).await?
+        {
             return Err(AppError::AlreadyAnswered.into());
         }
         // Otherwise a script would still see the chat waiting for the answer that it just gave.
         let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
-        while self.is_unanswered(chat.no, request).await? && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok() {}
+        while self.is_unanswered(chat.no, request).await?
+            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
+        {}
         Ok(())
     }
 
@@ -158,7 +168,8 @@ impl Write<'_> {
         let (prompt, state) = (text.clone().into_bytes(), TurnState::Queued.as_str().into());
         let command = Command::Prompt { thread: Box::new(spec), turn: id, text };
         if self.enqueue(format!("prompt {id}"), &thread.node, &command).await? {
-            let turn = turn::Model { no: 0, id: id.to_string(), chat: thread.chat, sender: sender.user.no, prompt, state };
+            let turn =
+                turn::Model { no: 0, id: id.to_string(), chat: thread.chat, sender: sender.user.no, prompt, state };
             self.insert::<turn::Entity>([turn]).await?;
             self.chat(thread.chat).await?.updated_at = now();
             self.refresh_status(thread.chat).await?;

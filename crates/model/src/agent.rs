@@ -63,6 +63,13 @@ pub struct AgentSettings {
     pub permissions: Permissions,
 }
 
+impl AgentSettings {
+    pub fn new(name: String, runtime: Runtime) -> Self {
+        let (folder, instructions, model, command, env, permissions) = Default::default();
+        Self { name, runtime, folder, instructions, model, command, env, permissions }
+    }
+}
+
 /// What the hub keeps of an agent, so that the list works while its node is off.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentName {
@@ -97,10 +104,20 @@ pub struct Agent {
 pub enum Readiness {
     Ready,
     /// `package` is the pinned version that can be installed. `failure` is npm's output from the last try.
-    AdapterMissing { package: String, failure: Option<String> },
-    Installing { package: String },
-    NodeJsMissing { version: u32, run: String },
-    CommandMissing { program: String },
+    AdapterMissing {
+        package: String,
+        failure: Option<String>,
+    },
+    Installing {
+        package: String,
+    },
+    NodeJsMissing {
+        version: u32,
+        run: String,
+    },
+    CommandMissing {
+        program: String,
+    },
     Offline,
 }
 

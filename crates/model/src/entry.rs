@@ -9,6 +9,9 @@ use crate::{
     usage::Call,
 };
 
+/// SVG is left out: it can hold scripts.
+pub const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: EntryId,

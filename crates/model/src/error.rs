@@ -30,6 +30,8 @@ pub enum AppError {
     BadName,
     #[error("a price must be a number from 0 to 1000000")]
     BadPrice,
+    #[error("`command` must name the program that speaks ACP")]
+    BadCommand,
     #[error("{0} is not a folder on the agent's machine; give an absolute path")]
     NoSuchFolder(String),
     #[error("a sub-agent's chat takes no prompts; write in its parent")]
@@ -56,12 +58,17 @@ impl AppError {
             Self::SignedOut | Self::WrongPassword => 401,
             Self::AdminOnly => 403,
             Self::NotFound => 404,
-            Self::SubagentChat | Self::AlreadyAnswered | Self::AlreadyStarted | Self::InTerminal | Self::NodeOffline => 409,
+            Self::SubagentChat
+            | Self::AlreadyAnswered
+            | Self::AlreadyStarted
+            | Self::InTerminal
+            | Self::NodeOffline => 409,
             Self::LongPrompt => 413,
             Self::ShortPassword
             | Self::EmptyPrompt
             | Self::BadName
             | Self::BadPrice
+            | Self::BadCommand
             | Self::NoSuchFolder(_)
             | Self::Invalid(_) => 400,
             Self::TooManyAttempts => 429,

@@ -24,10 +24,16 @@ pub enum ToHub {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToNode {
     /// What the hub has. The node sends what follows.
-    Welcome { journal: i64, cursors: Vec<(ThreadId, Cursor)> },
+    Welcome {
+        journal: i64,
+        cursors: Vec<(ThreadId, Cursor)>,
+    },
     /// One `Sync` was committed.
     Committed,
-    Request { id: u64, request: Request },
+    Request {
+        id: u64,
+        request: Request,
+    },
 }
 
 /// Committed as a whole, in the order of its fields.
@@ -73,10 +79,20 @@ pub struct JournalRow {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum JournalItem {
-    Session { id: String, state_folder: Option<String> },
-    Turn { id: TurnId, state: TurnState },
+    Session {
+        id: String,
+        state_folder: Option<String>,
+    },
+    Turn {
+        id: TurnId,
+        state: TurnState,
+    },
     /// `None` removes the entry, and in the `Journal` layer keeps the transcript from putting it.
-    Entry { id: EntryId, layer: Layer, placed: Option<Box<Placed>> },
+    Entry {
+        id: EntryId,
+        layer: Layer,
+        placed: Option<Box<Placed>>,
+    },
     Call(Call),
     Blob(Blob),
 }

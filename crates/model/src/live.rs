@@ -29,7 +29,10 @@ pub struct Watch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Push {
     /// Something that the list shows may have changed. `agents` differs when something about the agents has.
-    List { agents: u64, status: IndexStatus },
+    List {
+        agents: u64,
+        status: IndexStatus,
+    },
     Chat(Box<ChatUpdate>),
 }
 
@@ -44,8 +47,12 @@ pub struct ChatUpdate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum UpdateScope {
     /// The rows are the chat's end, and replace all that the tab has.
-    Latest { earlier: Option<String> },
-    Changes { removed: Vec<EntryId> },
+    Latest {
+        earlier: Option<String>,
+    },
+    Changes {
+        removed: Vec<EntryId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

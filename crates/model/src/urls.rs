@@ -33,6 +33,10 @@ impl ListQuery {
         Self { filter, search: get("q"), cursor: get("cursor") }
     }
 
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.pairs().into_iter().find(|(known, _)| *known == name)?.1
+    }
+
     fn pairs(&self) -> Vec<(&'static str, Option<String>)> {
         let archived = self.filter.archived.filter(|archived| *archived).map(|_| "archived");
         vec![

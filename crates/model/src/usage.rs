@@ -20,7 +20,6 @@ impl Usage {
     pub fn total(&self) -> i64 {
         self.input + self.output + self.cache_read + self.cache_write
     }
-
 }
 
 impl AddAssign for Usage {

@@ -81,7 +81,8 @@ impl Adapters {
 
     /// Installs beside the final place and then moves, so that a cut-off install is never taken for a whole one.
     async fn install(&self, runtime: Runtime, adapter: &Adapter, env: &Env) -> Result<(), String> {
-        let (staging, target) = (self.folder.join(format!("{}.new", runtime.as_str())), self.folder.join(runtime.as_str()));
+        let (staging, target) =
+            (self.folder.join(format!("{}.new", runtime.as_str())), self.folder.join(runtime.as_str()));
         let _ = std::fs::remove_dir_all(&staging);
         std::fs::create_dir_all(&staging).map_err(|error| error.to_string())?;
         let npm = ["npm", "install", "--no-audit", "--no-fund", "--save-exact", "--prefix", "."];

@@ -52,7 +52,8 @@ impl Agents {
     }
 
     pub fn names(&self) -> Vec<AgentName> {
-        let name = |Profile { id, slug, settings, .. }| AgentName { id, slug, name: settings.name, runtime: settings.runtime };
+        let name =
+            |Profile { id, slug, settings, .. }| AgentName { id, slug, name: settings.name, runtime: settings.runtime };
         self.all().into_iter().map(name).collect()
     }
 }
@@ -81,7 +82,13 @@ impl Node {
             let (runtime, Some(folder)) = (profile.settings.runtime, self.state_folder_of(&profile)) else { continue };
             let known = roots.iter().position(|root| root.runtime == runtime && root.folder == folder);
             let index = known.unwrap_or_else(|| {
-                roots.push(Root { runtime, folder, env: self.env_of(&profile), fallback: profile.id, projects: Vec::new() });
+                roots.push(Root {
+                    runtime,
+                    folder,
+                    env: self.env_of(&profile),
+                    fallback: profile.id,
+                    projects: Vec::new(),
+                });
                 roots.len() - 1
             });
             if profile.discovered_in.is_some() {
@@ -107,17 +114,8 @@ impl Node {
                 let product = runtime.product_name();
                 let is_first = self.agents.all().iter().all(|other| other.settings.name != product);
                 let short = self.env.get("HOME").map_or(shown.clone(), |home| shown.replacen(&home, "~", 1));
-                let settings = AgentSettings {
-                    name: if is_first { product.to_owned() } else { format!("{product} ({short})") },
-                    runtime,
-                    folder: None,
-                    instructions: None,
-                    model: None,
-                    command: None,
-                    env: Default::default(),
-                    permissions: Default::default(),
-                };
-                self.add_agent(id, settings, Some(folder)).await?;
+                let name = if is_first { product.to_owned() } else { format!("{product} ({short})") };
+                self.add_agent(id, AgentSettings::new(name, runtime), Some(folder)).await?;
             }
         }
         Ok(())
@@ -127,7 +125,7 @@ impl Node {
         settings.name = checked_name(&settings.name)?;
         settings.folder = settings.folder.map(|folder| self.existing_folder(&folder)).transpose()?;
         if settings.command.as_ref().map_or(settings.runtime == Runtime::Acp, Vec::is_empty) {
-            return Err(AppError::Invalid("`command` must name the program that speaks ACP".into()));
+            return Err(AppError::BadCommand);
         }
         if let Some(name) = settings.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
             return Err(AppError::Invalid(format!("`{name}` cannot be the name of a variable")));
@@ -135,7 +133,12 @@ impl Node {
         Ok(settings)
     }
 
-    pub(crate) async fn add_agent(&self, id: AgentId, settings: AgentSettings, found: Option<PathBuf>) -> Result<Profile> {
+    pub(crate) async fn add_agent(
+        &self,
+        id: AgentId,
+        settings: AgentSettings,
+        found: Option<PathBuf>,
+    ) -> Result<Profile> {
         let _adding = self.agents.adding.lock().await;
         if let Ok(known) = self.agents.get(id) {
             return Ok(known);

@@ -17,11 +17,17 @@ const FRAMES_IN_FLIGHT: usize = 2;
 
 impl Node {
     /// Talks to a hub until the link closes. Turns go on without it.
-    pub async fn serve(self: Arc<Self>, out: mpsc::Sender<Vec<u8>>, mut incoming: mpsc::Receiver<Vec<u8>>) -> Result<()> {
+    pub async fn serve(
+        self: Arc<Self>,
+        out: mpsc::Sender<Vec<u8>>,
+        mut incoming: mpsc::Receiver<Vec<u8>>,
+    ) -> Result<()> {
         let name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
         send(&out, &ToHub::Hello { node: self.id, name }).await?;
         let first = incoming.recv().await.context("the hub closed the link")?;
-        let ToNode::Welcome { journal, cursors } = rmp_serde::from_slice(&first)? else { bail!("the hub did not greet") };
+        let ToNode::Welcome { journal, cursors } = rmp_serde::from_slice(&first)? else {
+            bail!("the hub did not greet")
+        };
         drop(first);
         self.library.resume_from(cursors);
         let credit = Semaphore::new(FRAMES_IN_FLIGHT);
@@ -69,7 +75,8 @@ impl Node {
                 return Ok(Response::Agents(futures::future::try_join_all(described).await?));
             }
             Request::CreateAgent(settings) => {
-                let profile = self.add_agent(AgentId(uuid::Uuid::now_v7()), self.checked_settings(*settings)?, None).await?;
+                let profile =
+                    self.add_agent(AgentId(uuid::Uuid::now_v7()), self.checked_settings(*settings)?, None).await?;
                 return Ok(Response::Agents(vec![self.describe(profile).await?]));
             }
             Request::InstallAdapter(agent) => {

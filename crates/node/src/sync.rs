@@ -110,7 +110,8 @@ impl Sender {
             }
             let (source, facts) = (reading.source(), &batch.facts);
             let Some(agent) = agent_for(roots, work, facts.folder.as_deref()) else { return Ok(()) };
-            let parent_key = facts.parent_session.as_ref().map(|it| library.key(source.runtime, &work.state_folder, it));
+            let parent_key =
+                facts.parent_session.as_ref().map(|it| library.key(source.runtime, &work.state_folder, it));
             let parent = parent_key.map(|key| library.thread_of(key));
             library.sent(work, cursor.clone(), facts, parent);
             *bytes += batch.raw.iter().map(|block| block.zstd.len()).sum::<usize>() + cursor.0.len();
@@ -144,7 +145,8 @@ impl Sender {
 /// The agent whose project folder holds the chat's, else the one that was discovered.
 fn agent_for(roots: &[Root], work: &Work, folder: Option<&str>) -> Option<AgentId> {
     let root = roots.iter().find(|root| root.runtime == work.source.runtime && *root.folder == *work.state_folder)?;
-    let holders = root.projects.iter().filter(|(project, _)| folder.is_some_and(|it| Path::new(it).starts_with(project)));
+    let holders =
+        root.projects.iter().filter(|(project, _)| folder.is_some_and(|it| Path::new(it).starts_with(project)));
     Some(holders.max_by_key(|(project, _)| project.as_os_str().len()).map_or(root.fallback, |(_, agent)| *agent))
 }
 

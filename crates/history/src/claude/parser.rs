@@ -72,7 +72,9 @@ impl Parser {
             "attachment" => queued_prompt(record, sink),
             "ai-title" => sink.title(TitleSource::Agent, record["aiTitle"].text()),
             "custom-title" => sink.title(TitleSource::NamedInAgent, record["customTitle"].text()),
-            "summary" if record["leafUuid"] == self.last_uuid => sink.title(TitleSource::Agent, record["summary"].text()),
+            "summary" if record["leafUuid"] == self.last_uuid => {
+                sink.title(TitleSource::Agent, record["summary"].text())
+            }
             "summary" => {}
             other => return BOOKKEEPING.contains(&other),
         }

@@ -77,7 +77,9 @@ impl Calls {
     pub fn completed(&mut self, item: &Value, sink: &mut Sink) {
         let (name, input, output) = match item["type"].text() {
             "CommandExecution" => ("exec_command".to_owned(), item, item["aggregated_output"].text().to_owned()),
-            "FileChange" => ("apply_patch".to_owned(), &Value::Null, item["stdout"].text().to_owned() + item["stderr"].text()),
+            "FileChange" => {
+                ("apply_patch".to_owned(), &Value::Null, item["stdout"].text().to_owned() + item["stderr"].text())
+            }
             "McpToolCall" => {
                 let name = format!("mcp__{}__{}", item["server"].text(), item["tool"].text());
                 (name, &item["arguments"], text_of(&item["result"]["content"]) + item["error"]["message"].text())
@@ -121,5 +123,8 @@ fn file_change(path: &str, change: &Value) -> Diff {
 
 fn exit_code_in(output: &str) -> Option<i64> {
     let mut header = output.lines().take(5).take_while(|line| *line != "Output:");
-    header.find_map(|line| line.strip_prefix("Exit code: ").or(line.strip_prefix("Process exited with code ")))?.parse().ok()
+    header
+        .find_map(|line| line.strip_prefix("Exit code: ").or(line.strip_prefix("Process exited with code ")))?
+        .parse()
+        .ok()
 }

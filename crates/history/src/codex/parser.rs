@@ -66,7 +66,9 @@ impl Parser {
             "session_meta" => self.header(payload, sink),
             "turn_context" => payload["model"].text().clone_into(&mut self.tokens.model),
             "token_usage_record" => self.tokens.usage_record(payload, inherited, sink),
-            "event_msg" if payload["type"] == "token_count" => self.tokens.token_count(&payload["info"], inherited, sink),
+            "event_msg" if payload["type"] == "token_count" => {
+                self.tokens.token_count(&payload["info"], inherited, sink)
+            }
             // A sub-agent's copy of its parent's history is not its conversation.
             _ if inherited && sink.memory.facts.subagent => {}
             "response_item" => return self.response_item(payload, sink),
@@ -89,7 +91,9 @@ impl Parser {
         }
         if record["type"] == "message" && record["role"] == "user" {
             let blocks = record["content"].items();
-            sink.folder(blocks.iter().find_map(|block| inside(inside(block["text"].text(), "environment_context")?, "cwd")));
+            sink.folder(
+                blocks.iter().find_map(|block| inside(inside(block["text"].text(), "environment_context")?, "cwd")),
+            );
             self.prompt_images = sink.blobs.images(blocks);
             self.prompt(None, blocks.iter().map(|block| block["text"].text()), sink);
             return true;
@@ -112,7 +116,8 @@ impl Parser {
         sink.folder(meta["cwd"].some_text());
         sink.memory.facts.started = meta["timestamp"].time().or(sink.time);
         let subagent = &meta["source"]["subagent"];
-        let parent = meta["parent_thread_id"].owned_text().or(subagent["thread_spawn"]["parent_thread_id"].owned_text());
+        let parent =
+            meta["parent_thread_id"].owned_text().or(subagent["thread_spawn"]["parent_thread_id"].owned_text());
         if !subagent.is_null() || parent.is_some() {
             sink.subagent_of(parent);
         }
@@ -154,7 +159,9 @@ impl Parser {
                 self.prompt(item["id"].some_text(), item["content"].items().iter().map(|it| it["text"].text()), sink);
             }
             ("agent_message", _) => self.reply(None, event["message"].text(), true, sink),
-            ("item_completed", "AgentMessage") => self.reply(item["id"].some_text(), &text_of(&item["content"]), true, sink),
+            ("item_completed", "AgentMessage") => {
+                self.reply(item["id"].some_text(), &text_of(&item["content"]), true, sink)
+            }
             ("item_completed", _) => self.calls.completed(item, sink),
             ("task_started" | "turn_started", _) => sink.input_arrived(),
             ("task_complete" | "turn_complete", _) => {

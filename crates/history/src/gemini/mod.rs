@@ -75,9 +75,8 @@ fn project_folder(transcript: &Path, project_hash: &str) -> Option<String> {
     let state_folder = project.parent()?.parent()?;
     let read = |name| json::parse(&fs::read(state_folder.join(name)).unwrap_or_default()).unwrap_or_default();
     let (registry, trusted) = (read("projects.json"), read("trustedFolders.json"));
-    let hashes_to_it = |path: &str| {
-        Sha256::digest(path).iter().map(|byte| format!("{byte:02x}")).collect::<String>() == project_hash
-    };
+    let hashes_to_it =
+        |path: &str| Sha256::digest(path).iter().map(|byte| format!("{byte:02x}")).collect::<String>() == project_hash;
     let mut known = [&registry["projects"], &trusted].into_iter().filter_map(|paths| paths.as_object()).flatten();
     known.find(|(path, name)| *name == file_name(project) || hashes_to_it(path)).map(|(path, _)| path.clone())
 }

@@ -99,7 +99,8 @@ impl Parser {
             self.messages.push(Known { id: hash(native), entries: Vec::new(), asked_at: sink.memory.input_at, call });
             self.messages.len() - 1
         });
-        let content = if message["displayContent"].is_null() { &message["content"] } else { &message["displayContent"] };
+        let content =
+            if message["displayContent"].is_null() { &message["content"] } else { &message["displayContent"] };
         let (id, text) = (sink.id(Some(native), 0), visible_text(content));
         self.compressing &= !message["tokens"].is_object();
         let entries = match kind {
@@ -192,7 +193,8 @@ fn tool_call(call: &Value, sink: &mut Sink) -> EntryId {
         _ => return entry,
     };
     let parts = parts(&call["result"]);
-    let responses = parts.iter().filter_map(|part| part["functionResponse"]["response"].first_text(&["output", "error"]));
+    let responses =
+        parts.iter().filter_map(|part| part["functionResponse"]["response"].first_text(&["output", "error"]));
     let unwrapped = responses.map(|text| inside(text, "untrusted_context").unwrap_or(text).trim_matches('\n'));
     let result = ToolResult {
         status,

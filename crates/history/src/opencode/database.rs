@@ -36,7 +36,8 @@ pub fn sessions(path: &Path) -> Result<Option<Vec<(String, Place)>>, Error> {
             sqlx::query_scalar("SELECT name FROM sqlite_master WHERE type = 'table'").fetch_all(&mut *database).await?;
         let mut found = tables.is_empty().then(Vec::new);
         let generations = [("session", STAMPS, Generation::Tables), ("session_v2", STAMPS_V2, Generation::TablesV2)];
-        for (_, query, generation) in generations.into_iter().filter(|(table, ..)| tables.iter().any(|it| it == table)) {
+        for (_, query, generation) in generations.into_iter().filter(|(table, ..)| tables.iter().any(|it| it == table))
+        {
             let rows = sqlx::query(query).fetch_all(&mut *database).await?;
             found.get_or_insert_default().extend(rows.iter().map(|row| {
                 let numbers = ["time_updated", "latest", "messages", "parts"].map(|column| number(row, column));
@@ -90,7 +91,10 @@ pub fn read(path: &Path, generation: Generation, session: &str) -> Result<Copy, 
     })
 }
 
-fn with_database<T>(path: &Path, work: impl AsyncFnOnce(&mut SqliteConnection) -> Result<T, Error>) -> Result<T, Error> {
+fn with_database<T>(
+    path: &Path,
+    work: impl AsyncFnOnce(&mut SqliteConnection) -> Result<T, Error>,
+) -> Result<T, Error> {
     // With no write-ahead log, nobody is writing. Opened as usual, SQLite would create one in OpenCode's folder.
     let has_log = path.with_file_name(format!("{}-wal", crate::source::file_name(path))).exists();
     let options = SqliteConnectOptions::new().filename(path).read_only(true).immutable(!has_log);

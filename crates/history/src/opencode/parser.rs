@@ -132,7 +132,8 @@ impl Parser {
                 true => format!("opencode:{}:{index}", native.unwrap_or_default()),
                 false => format!("opencode:{}:{model}:{index}:{}", time.unwrap_or(sink.line as i64), self.last_prompt),
             };
-            let call = Call { key: CallKey::new(&key), model: model.to_owned(), time, usage, cache_write_1h: 0, duration };
+            let call =
+                Call { key: CallKey::new(&key), model: model.to_owned(), time, usage, cache_write_1h: 0, duration };
             sink.call(call, &mut holder);
         }
     }
@@ -176,7 +177,8 @@ fn tool_call(part: &Value, sink: &mut Sink) -> EntryId {
     };
     let output = state.first_text(&["output", "error"]).or(state["error"]["message"].some_text());
     let output = output.or(metadata["output"].some_text()).map_or_else(|| text_of(&state["content"]), str::to_owned);
-    let images = [&state["attachments"], &state["content"]].iter().flat_map(|it| sink.blobs.images(it.items())).collect();
+    let images =
+        [&state["attachments"], &state["content"]].iter().flat_map(|it| sink.blobs.images(it.items())).collect();
     let child_session = metadata.first_text(&["sessionId", "sessionID"]).map(str::to_owned);
     sink.tool_result(call_id, ToolResult { status, output: output.into(), images, child_session });
     entry

@@ -19,7 +19,8 @@ pub fn sessions(storage: &Path, listing: &mut Listing) -> Vec<(String, Place)> {
     let mut sessions = Vec::new();
     for file in files {
         let session = data(&fs::read(&file.path).unwrap_or_default());
-        let Some(id) = session["id"].owned_text().filter(|id| id == stem(&file.path) && session["role"].is_null()) else {
+        let Some(id) = session["id"].owned_text().filter(|id| id == stem(&file.path) && session["role"].is_null())
+        else {
             listing.unknown(&file.path);
             continue;
         };

@@ -17,7 +17,8 @@ impl Ingest<'_> {
         for calls in calls.chunks(KEYS_PER_QUERY) {
             let known = call::Entity::find().filter(call::Column::Owner.eq(owner));
             let known = known.filter(call::Column::Key.is_in(calls.iter().map(|call| call.key.0)));
-            let mut known: HashMap<_, _> = known.all(&self.write.transaction).await?.into_iter().map(|row| (row.key, row)).collect();
+            let mut known: HashMap<_, _> =
+                known.all(&self.write.transaction).await?.into_iter().map(|row| (row.key, row)).collect();
             let mut added = Vec::new();
             for call in calls {
                 let mut row = call::Model {
@@ -45,7 +46,13 @@ impl Ingest<'_> {
                 // A copy may hold only a placeholder for the output, so the figures and the credit are chosen apart.
                 let original = if row.born < earlier.born { &row } else { &earlier };
                 let (no, chat, thread, born) = (earlier.no, original.chat, original.thread, original.born);
-                row = call::Model { no, chat, thread, born, ..if row.output < earlier.output { earlier.clone() } else { row } };
+                row = call::Model {
+                    no,
+                    chat,
+                    thread,
+                    born,
+                    ..if row.output < earlier.output { earlier.clone() } else { row }
+                };
                 if row != earlier {
                     add_to_totals(self.write.chat(earlier.chat).await?, &earlier, -1);
                     add_to_totals(self.write.chat(row.chat).await?, &row, 1);

@@ -110,7 +110,13 @@ impl Rows<'_> {
     /// The entry's row, now of this layer, unless a stronger layer has written it.
     fn writable(&mut self, id: EntryId) -> Option<&mut entry::Model> {
         let (chat, thread, revision) = (self.thread.chat, self.thread.no, self.revision);
-        let row = self.rows.entry(id.0).or_insert_with(|| entry::Model { chat, thread, id: id.0, revision, ..Default::default() });
+        let row = self.rows.entry(id.0).or_insert_with(|| entry::Model {
+            chat,
+            thread,
+            id: id.0,
+            revision,
+            ..Default::default()
+        });
         if row.layer.parse().is_ok_and(|holder: Layer| holder > self.layer) {
             return None;
         }

@@ -34,7 +34,8 @@ impl Ingest<'_> {
                 self.write.change_entries(&thread, layer, changes).await?;
             }
             JournalItem::Call(call) => {
-                self.write.chat(thread.chat).await?.model = Some(storable(&call.model)).filter(|model| !model.is_empty());
+                self.write.chat(thread.chat).await?.model =
+                    Some(storable(&call.model)).filter(|model| !model.is_empty());
                 self.credit_calls(&thread, vec![call]).await?;
             }
             JournalItem::Blob(blob) => self.write.add_blob(thread.chat, blob).await?,
@@ -43,8 +44,11 @@ impl Ingest<'_> {
     }
 
     async fn turn(&mut self, chat: i64, id: TurnId, state: TurnState) -> Result<()> {
-        let found = turn::Entity::find().filter(turn::Column::Id.eq(id.to_string())).one(&self.write.transaction).await?;
-        let Some(mut turn) = found.filter(|turn| turn.chat == chat && turn.state != state.as_str()) else { return Ok(()) };
+        let found =
+            turn::Entity::find().filter(turn::Column::Id.eq(id.to_string())).one(&self.write.transaction).await?;
+        let Some(mut turn) = found.filter(|turn| turn.chat == chat && turn.state != state.as_str()) else {
+            return Ok(());
+        };
         turn.state = state.as_str().into();
         if !state.is_queued() {
             turn.prompt.clear();

@@ -37,7 +37,9 @@ impl Hub {
         let ids: Vec<_> = mentioned.collect::<HashSet<_>>().iter().map(ThreadId::to_string).collect();
         let mut ingest = Ingest { hub: self, node, write: self.db.write().await?, threads: HashMap::new() };
         for ids in ids.chunks(KEYS_PER_QUERY) {
-            for row in thread::Entity::find().filter(thread::Column::Id.is_in(ids)).all(&ingest.write.transaction).await? {
+            for row in
+                thread::Entity::find().filter(thread::Column::Id.is_in(ids)).all(&ingest.write.transaction).await?
+            {
                 ingest.threads.insert(row.id.parse()?, row);
             }
         }
@@ -66,9 +68,11 @@ impl Ingest<'_> {
     }
 
     async fn mark_terminal(&mut self, threads: &[ThreadId]) -> Result<()> {
-        let now: HashSet<i64> = threads.iter().filter_map(|id| self.own_thread(*id)).map(|thread| thread.chat).collect();
+        let now: HashSet<i64> =
+            threads.iter().filter_map(|id| self.own_thread(*id)).map(|thread| thread.chat).collect();
         let on_node = thread::Entity::find().filter(thread::Column::Node.eq(&self.node.id));
-        let marked = chat::Entity::find().filter(chat::Column::InTerminal.eq(true)).select_only().column(chat::Column::No);
+        let marked =
+            chat::Entity::find().filter(chat::Column::InTerminal.eq(true)).select_only().column(chat::Column::No);
         let marked = on_node.filter(thread::Column::Chat.in_subquery(marked.into_query()));
         let marked = marked.select_only().column(thread::Column::Chat).into_tuple::<i64>();
         let before: HashSet<i64> = marked.all(&self.write.transaction).await?.into_iter().collect();
@@ -83,7 +87,8 @@ impl Ingest<'_> {
 impl Write<'_> {
     pub async fn refresh_status(&mut self, chat: i64) -> Result<()> {
         let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat)).order_by_asc(turn::Column::No);
-        let states: Vec<String> = turns.select_only().column(turn::Column::State).into_tuple().all(&self.transaction).await?;
+        let states: Vec<String> =
+            turns.select_only().column(turn::Column::State).into_tuple().all(&self.transaction).await?;
         let states = states.iter().map(|state| state.parse()).collect::<std::result::Result<Vec<TurnState>, _>>()?;
         let chat = self.chat(chat).await?;
         chat.status = Status::of(&states, chat.in_terminal).as_str().into();

@@ -87,7 +87,8 @@ impl Ingest<'_> {
             ..thread::Model::default()
         };
         describe_thread(&mut thread, sync);
-        thread.no = thread::Entity::insert(unnumbered(thread.clone())).exec(&self.write.transaction).await?.last_insert_id;
+        thread.no =
+            thread::Entity::insert(unnumbered(thread.clone())).exec(&self.write.transaction).await?.last_insert_id;
         Ok(Some(thread))
     }
 }

@@ -28,7 +28,10 @@ pub fn to_html(markdown: &str) -> String {
             }
             Event::End(TagEnd::Link | TagEnd::Image) => Event::InlineHtml(link_ends.pop().unwrap_or_default().into()),
             Event::Start(Tag::CodeBlock(kind)) => {
-                let code: String = source.by_ref().map_while(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None }).collect();
+                let code: String = source
+                    .by_ref()
+                    .map_while(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None })
+                    .collect();
                 let info = if let CodeBlockKind::Fenced(info) = &kind { info.as_ref() } else { "" };
                 Event::Html(code_block(info.split([' ', ',', ':']).next().unwrap_or_default(), &code).into())
             }
@@ -54,7 +57,9 @@ fn link(target: &str, may_follow: bool) -> (String, &'static str) {
 
 fn code_block(language: &str, code: &str) -> String {
     let (label, code) = (escaped(language), highlight(language, code).unwrap_or_else(|| escaped(code)));
-    format!("<div class=\"code\"><div class=\"code-bar\"><span>{label}</span>{COPY_BUTTON_SLOT}</div><pre tabindex=\"0\"><code>{code}</code></pre></div>")
+    format!(
+        "<div class=\"code\"><div class=\"code-bar\"><span>{label}</span>{COPY_BUTTON_SLOT}</div><pre tabindex=\"0\"><code>{code}</code></pre></div>"
+    )
 }
 
 pub fn escaped(text: &str) -> String {

@@ -32,10 +32,13 @@ fn row(mut stored: StoredEntry) -> Row {
 /// Leaves what the call's one line needs, and the end of a running call's output.
 fn summarise(tool: &mut Tool) -> (u32, u32) {
     let diffs = std::mem::take(&mut tool.diffs);
-    let count = |sign| diffs.iter().flat_map(|diff| diff.patch.shown.lines()).filter(|line| line.starts_with(sign)).count() as u32;
+    let count = |sign| {
+        diffs.iter().flat_map(|diff| diff.patch.shown.lines()).filter(|line| line.starts_with(sign)).count() as u32
+    };
     let output = std::mem::take(&mut tool.result.output).shown;
     if tool.result.status == ToolStatus::Running {
-        let mut lines: Vec<_> = output.lines().rev().take(LIVE_OUTPUT_LINES).map(|line| &line[..line.floor_char_boundary(300)]).collect();
+        let mut lines: Vec<_> =
+            output.lines().rev().take(LIVE_OUTPUT_LINES).map(|line| &line[..line.floor_char_boundary(300)]).collect();
         lines.reverse();
         tool.result.output = lines.join("\n").into();
     }

@@ -36,7 +36,8 @@ impl Hub {
                 }
                 let is_importing = hub.links.all().iter().any(|link| locked(&link.caught_up_at).is_none());
                 let _ = changes.wait_for(|revision| *revision > indexed).await;
-                let _ = tokio::time::timeout(if is_importing { PAUSE * 2 } else { PAUSE }, hub.search.hurry.notified()).await;
+                let _ = tokio::time::timeout(if is_importing { PAUSE * 2 } else { PAUSE }, hub.search.hurry.notified())
+                    .await;
             }
         });
         Ok(())
@@ -44,12 +45,21 @@ impl Hub {
 
     /// Indexes what changed after revision `after`, up to and including `until`.
     async fn catch_up(&self, index: &Arc<Index>, after: i64, until: i64) -> Result<()> {
-        let changed = chat::Entity::find().filter(chat::Column::Revision.gt(after)).filter(chat::Column::FirstRevision.lte(until));
-        let changed = changed.select_only().columns([chat::Column::No, chat::Column::FirstRevision, chat::Column::Title]);
+        let changed = chat::Entity::find()
+            .filter(chat::Column::Revision.gt(after))
+            .filter(chat::Column::FirstRevision.lte(until));
+        let changed =
+            changed.select_only().columns([chat::Column::No, chat::Column::FirstRevision, chat::Column::Title]);
         let chats: Vec<(i64, i64, String)> = changed.into_tuple().all(&self.db.pool).await?;
         for chats in chats.chunks(CHATS_PER_QUERY) {
-            let was_indexed = |chat: i64| chats.iter().any(|(no, first_revision, _)| *no == chat && *first_revision <= after);
-            let title = |(chat, _, title): &(i64, i64, String)| Document { key: -chat, chat: *chat, text: title.clone(), may_exist: was_indexed(*chat) };
+            let was_indexed =
+                |chat: i64| chats.iter().any(|(no, first_revision, _)| *no == chat && *first_revision <= after);
+            let title = |(chat, _, title): &(i64, i64, String)| Document {
+                key: -chat,
+                chat: *chat,
+                text: title.clone(),
+                may_exist: was_indexed(*chat),
+            };
             write(index, chats.iter().map(title).collect()).await?;
             let in_range = entry::Column::Revision.between(after + 1, until);
             let changed = entry::Entity::find().filter(entry::Column::Chat.is_in(chats.iter().map(|(no, ..)| *no)));
@@ -57,7 +67,11 @@ impl Hub {
             let numbers: Vec<i64> = changed.into_tuple().all(&self.db.pool).await?;
             for numbers in numbers.chunks(ENTRIES_PER_QUERY) {
                 let mut documents = Vec::new();
-                for row in entry::Entity::find().filter(entry::Column::No.is_in(numbers.iter().copied())).all(&self.db.pool).await? {
+                for row in entry::Entity::find()
+                    .filter(entry::Column::No.is_in(numbers.iter().copied()))
+                    .all(&self.db.pool)
+                    .await?
+                {
                     let text = self.searchable_text(&row).await?;
                     documents.push(Document { key: row.no, chat: row.chat, text, may_exist: was_indexed(row.chat) });
                 }

@@ -4,8 +4,9 @@ use std::{collections::HashMap, path::Path, sync::Mutex};
 
 use anyhow::Result;
 use tantivy::{
-    DocSet, IndexReader, IndexWriter, ReloadPolicy, TERMINATED, Term, doc,
+    DocSet, IndexReader, IndexWriter, ReloadPolicy, TERMINATED, Term,
     directory::MmapDirectory,
+    doc,
     query::{BooleanQuery, EnableScoring, PhraseQuery, Query, TermQuery},
     schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
 };
@@ -51,7 +52,9 @@ impl Index {
     fn open_existing(folder: &Path, epoch: u32) -> Result<(Self, Option<i64>)> {
         let mut schema = Schema::builder();
         let (key, chat) = (schema.add_i64_field("key", INDEXED | FAST), schema.add_i64_field("chat", FAST));
-        let words = TextFieldIndexing::default().set_tokenizer("words").set_index_option(IndexRecordOption::WithFreqsAndPositions);
+        let words = TextFieldIndexing::default()
+            .set_tokenizer("words")
+            .set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let text = schema.add_text_field("text", TextOptions::default().set_indexing_options(words));
         std::fs::create_dir_all(folder)?;
         let index = tantivy::Index::open_or_create(MmapDirectory::open(folder)?, schema.build())?;
@@ -138,7 +141,9 @@ impl Index {
             let words = segment.inverted_index(self.text)?;
             let mut stream = words.terms().range().gt(prefix).into_stream()?;
             for _ in 0..MAX_COMPLETIONS {
-                let Some((word, _)) = stream.next().filter(|(word, _)| word.starts_with(prefix.as_bytes())) else { break };
+                let Some((word, _)) = stream.next().filter(|(word, _)| word.starts_with(prefix.as_bytes())) else {
+                    break;
+                };
                 found.insert(String::from_utf8_lossy(word).into_owned());
             }
         }

@@ -57,7 +57,14 @@ impl Search {
 
 impl Hub {
     /// The best hit of each chat, best first.
-    pub async fn search(&self, viewer: &Viewer, query: &str, filter: &ChatFilter, cursor: Option<&str>, limit: u64) -> Result<Page<SearchHit>> {
+    pub async fn search(
+        &self,
+        viewer: &Viewer,
+        query: &str,
+        filter: &ChatFilter,
+        cursor: Option<&str>,
+        limit: u64,
+    ) -> Result<Page<SearchHit>> {
         let (wanted, limit) = (Wanted::parse(query), page_size(limit) as usize);
         let [skip] = cursor.map(parse_cursor).transpose()?.unwrap_or([0]).map(|skip| skip.clamp(0, 1 << 31) as usize);
         if wanted.phrases.is_empty() {
@@ -74,8 +81,10 @@ impl Hub {
         // Access is applied before paging, so a cursor tells nothing of other people's chats.
         let mut visible = Vec::new();
         for ranked in ranked.chunks((limit + 1).max(64)) {
-            let chats = chats::matching(viewer, filter).filter(chat::Column::No.is_in(ranked.iter().map(|(chat, _)| *chat)));
-            let mut chats: HashMap<_, _> = chats.all(&self.db.pool).await?.into_iter().map(|chat| (chat.no, chat)).collect();
+            let chats =
+                chats::matching(viewer, filter).filter(chat::Column::No.is_in(ranked.iter().map(|(chat, _)| *chat)));
+            let mut chats: HashMap<_, _> =
+                chats.all(&self.db.pool).await?.into_iter().map(|chat| (chat.no, chat)).collect();
             visible.extend(ranked.iter().filter_map(|(chat, key)| Some((chats.remove(chat)?, *key))));
             if visible.len() > skip + limit {
                 break;

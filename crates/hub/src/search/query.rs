@@ -28,7 +28,8 @@ impl Wanted {
         phrases.retain(|phrase| !phrase.is_empty());
         phrases.truncate(MAX_WORDS);
         let last = spans(query).last().filter(|span| span.end == query.len()).map(|span| &query[span]);
-        let open_ended = last.filter(|word| word.chars().count() >= MIN_PREFIX_CHARS && phrases.last().is_some_and(|it| it.len() == 1));
+        let open_ended = last
+            .filter(|word| word.chars().count() >= MIN_PREFIX_CHARS && phrases.last().is_some_and(|it| it.len() == 1));
         let prefix = open_ended.map(|word| {
             let mut prefix = String::new();
             fold(word, &mut prefix);
@@ -41,7 +42,8 @@ impl Wanted {
     pub fn snippet(&self, text: &str, words: &mut Words) -> (String, Vec<[u32; 2]>) {
         let mut matches = |text: &str, span: &std::ops::Range<usize>| {
             let term = words.term(&text[span.clone()]);
-            self.phrases.iter().flatten().any(|word| word == term) || self.prefix.as_ref().is_some_and(|it| term.starts_with(it))
+            self.phrases.iter().flatten().any(|word| word == term)
+                || self.prefix.as_ref().is_some_and(|it| term.starts_with(it))
         };
         let first = spans(text).find(|span| matches(text, span)).map_or(0, |span| span.start);
         let before = text.floor_char_boundary(first.saturating_sub(SNIPPET_BEFORE));
@@ -49,7 +51,8 @@ impl Wanted {
         let end = text.floor_char_boundary(start + SNIPPET_BYTES);
         let line = model::text::one_line(&text[start..end], SNIPPET_BYTES);
         let line = format!("{}{line}{}", if start > 0 { "…" } else { "" }, if end < text.len() { "…" } else { "" });
-        let marks = spans(&line).filter(|span| matches(&line, span)).map(|span| [span.start as u32, span.end as u32]).collect();
+        let marks =
+            spans(&line).filter(|span| matches(&line, span)).map(|span| [span.start as u32, span.end as u32]).collect();
         (line, marks)
     }
 }

@@ -16,7 +16,8 @@ pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn next_span(text: &str, from: usize) -> Option<Range<usize>> {
-    let is_unspaced = |c: char| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}');
+    let is_unspaced =
+        |c: char| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}');
     let (offset, first) = text[from..].char_indices().find(|(_, c)| c.is_alphanumeric())?;
     let start = from + offset;
     let length = match is_unspaced(first) {

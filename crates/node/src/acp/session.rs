@@ -46,11 +46,14 @@ impl Session {
     pub async fn start(mut start: Start<'_>) -> Result<Self, Failure> {
         let quirks = quirks(start.runtime);
         let launch = &mut start.launch;
-        let launched = quirks.prepare(launch).and_then(|()| process::launch(&launch.command, Path::new(start.folder), &launch.env));
+        let launched = quirks
+            .prepare(launch)
+            .and_then(|()| process::launch(&launch.command, Path::new(start.folder), &launch.env));
         let (process, stdin, stdout) =
             launched.map_err(|error| Failure { kind: FailureKind::Launch, detail: error.to_string() })?;
         let (rpc, side_api) = (Rpc::new(stdin, stdout), launch.side_api.take());
-        let mut session = Self { id: String::new(), rpc, quirks, side_api, model: String::new(), process, preamble: None };
+        let mut session =
+            Self { id: String::new(), rpc, quirks, side_api, model: String::new(), process, preamble: None };
         let opened = session.open(&start).await?;
         session.configure(&start, &opened).await?;
         Ok(session)
@@ -67,7 +70,8 @@ impl Session {
             setup["systemPrompt"] = json!({"mode": "append", "content": [{"type": "text", "text": text}]});
         }
         let resume = can["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
-        if let Some((id, method)) = start.resume.zip(resume.or(can["loadSession"].is_true().then_some("session/load"))) {
+        if let Some((id, method)) = start.resume.zip(resume.or(can["loadSession"].is_true().then_some("session/load")))
+        {
             let mut setup = setup.clone();
             setup["sessionId"] = id.into();
             match self.call(method, &setup, FailureKind::Resume).await {
@@ -87,7 +91,9 @@ impl Session {
 
     async fn configure(&mut self, start: &Start<'_>, opened: &Value) -> Result<(), Failure> {
         if let Some(mode) = self.quirks.mode(opened["modes"]["currentModeId"].text(), start.launch.permissions) {
-            let set = self.call("session/set_mode", &json!({"sessionId": self.id, "modeId": mode}), FailureKind::Launch).await;
+            let set = self
+                .call("session/set_mode", &json!({"sessionId": self.id, "modeId": mode}), FailureKind::Launch)
+                .await;
             // An agent that is to ask must not run in a mode where it would not. One that may do all can ask us.
             if start.launch.permissions == model::agent::Permissions::Ask {
                 set?;
@@ -99,7 +105,9 @@ impl Session {
         let earlier = start.last_model.filter(|_| self.quirks.forgets_model());
         let Some(model) = start.chosen_model.or(earlier).filter(|model| *model != self.model) else { return Ok(()) };
         let (method, params) = match option {
-            Some(option) => ("session/set_config_option", json!({"sessionId": self.id, "configId": option["id"], "value": model})),
+            Some(option) => {
+                ("session/set_config_option", json!({"sessionId": self.id, "configId": option["id"], "value": model}))
+            }
             None => ("session/set_model", json!({"sessionId": self.id, "modelId": model})),
         };
         match self.call(method, &params, FailureKind::Launch).await {
@@ -117,7 +125,9 @@ impl Session {
         let deadline = tokio::time::Instant::now() + SETUP_CALL_LIMIT;
         loop {
             let detail = match tokio::time::timeout_at(deadline, self.rpc.next()).await {
-                Ok(Incoming::Response { id, result }) if id == sent => return result.map_err(|it| self.failure(&it, on_error)),
+                Ok(Incoming::Response { id, result }) if id == sent => {
+                    return result.map_err(|it| self.failure(&it, on_error));
+                }
                 Ok(Incoming::Request { id, .. }) => {
                     self.rpc.refuse(&id);
                     continue;
@@ -133,7 +143,8 @@ impl Session {
     /// Returns the id that the response to the prompt will carry.
     pub fn prompt(&mut self, text: &str) -> u64 {
         let preamble = self.preamble.take().map(|text| format!("<instructions>\n{text}\n</instructions>\n\n"));
-        let blocks: Vec<_> = preamble.as_deref().into_iter().chain([text]).map(|it| json!({"type": "text", "text": it})).collect();
+        let blocks: Vec<_> =
+            preamble.as_deref().into_iter().chain([text]).map(|it| json!({"type": "text", "text": it})).collect();
         self.rpc.request("session/prompt", &json!({"sessionId": self.id, "prompt": blocks}))
     }
 
@@ -148,7 +159,8 @@ impl Session {
             Some(false) => &["reject_once", "reject_always"],
             None => &[],
         };
-        let outcome = match kinds.iter().find_map(|kind| options.items().iter().find(|option| option["kind"] == *kind)) {
+        let outcome = match kinds.iter().find_map(|kind| options.items().iter().find(|option| option["kind"] == *kind))
+        {
             Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
             None => json!({"outcome": "cancelled"}),
         };
@@ -157,7 +169,9 @@ impl Session {
 
     pub fn failure(&self, error: &Value, kind: FailureKind) -> Failure {
         let message = error["message"].text();
-        if error["code"] == AUTH_REQUIRED && let Some(adapter) = self.quirks.adapter() {
+        if error["code"] == AUTH_REQUIRED
+            && let Some(adapter) = self.quirks.adapter()
+        {
             return Failure { kind: FailureKind::SignedOut, detail: adapter.login.to_owned() };
         }
         let more = error["data"].first_text(&["details", "message"]).or(error["data"].as_str());

@@ -56,7 +56,8 @@ impl ToolCall {
             tool.name.clone_from(&self.name);
         }
         let diffs = fields["content"].items().iter().filter(|block| block["type"] == "diff");
-        let diffs: Vec<_> = diffs.map(|it| tools::diff(it["path"].text(), it["oldText"].text(), it["newText"].text())).collect();
+        let diffs: Vec<_> =
+            diffs.map(|it| tools::diff(it["path"].text(), it["oldText"].text(), it["newText"].text())).collect();
         if !diffs.is_empty() {
             (tool.subject, tool.input) = (tools::subject_line(&tools::paths_of(&diffs)), Default::default());
             tool.diffs = diffs;

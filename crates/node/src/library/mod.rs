@@ -128,7 +128,8 @@ impl Library {
         let _listing = locked(&self.listing);
         let listing = history::list(root.runtime, &root.folder, &|name| root.env.get(name));
         let state_folder: Arc<Path> = root.folder.as_path().into();
-        let keyed = listing.sources.into_iter().map(|source| (self.key(root.runtime, &root.folder, &source.session), source));
+        let keyed =
+            listing.sources.into_iter().map(|source| (self.key(root.runtime, &root.folder, &source.session), source));
         let found: HashMap<_, _> = keyed.collect();
         let state = &mut *locked(&self.state);
         let before = state.sources.len();
@@ -141,7 +142,9 @@ impl Library {
             state.unreadable.retain(|key, _| state.sources.contains_key(key));
         }
         for (key, source) in found {
-            let same = |known: &Known| known.source.stamp() == source.stamp() && known.source.main_path() == source.main_path();
+            let same = |known: &Known| {
+                known.source.stamp() == source.stamp() && known.source.main_path() == source.main_path()
+            };
             if !state.sources.get(&key).is_some_and(same) {
                 state.key_of_path.extend(source.own_paths().map(|path| (path.to_owned(), key)));
                 state.sources.insert(key, Known { source, state_folder: state_folder.clone() });
@@ -167,7 +170,9 @@ impl Library {
     pub fn take_work(&self) -> Option<Work> {
         let state = &mut *locked(&self.state);
         // Before every root is listed, the newest chat is not known.
-        while state.listed && let Some((_, key)) = state.due.pop_first() {
+        while state.listed
+            && let Some((_, key)) = state.due.pop_first()
+        {
             if let Some(work) = state.work(key).filter(|_| state.is_due(key)) {
                 return Some(work);
             }
@@ -218,7 +223,12 @@ impl Library {
     }
 
     /// Reads a thread's transcript as it is now, which blocks. Only entries from `first_line` on are kept.
-    pub fn inspect(&self, thread: ThreadId, root: &Root, first_line: Option<u64>) -> Result<Inspection, history::Error> {
+    pub fn inspect(
+        &self,
+        thread: ThreadId,
+        root: &Root,
+        first_line: Option<u64>,
+    ) -> Result<Inspection, history::Error> {
         let key = locked(&self.state).key_of(thread);
         // A turn may have started sub-agents, whose transcripts should reach the hub with its own.
         if first_line.is_some() || !locked(&self.state).refresh(key) {
@@ -280,7 +290,8 @@ impl State {
         let thread = self.thread_of(key);
         let was_replaced = self.key_of(thread) != key;
         let is_held = self.holds.get(&thread).is_some_and(|hold| hold.earlier_lines_sent);
-        let is_current = |known: &Known| self.cursors.get(&thread).is_some_and(|it| history::is_current(&known.source, it));
+        let is_current =
+            |known: &Known| self.cursors.get(&thread).is_some_and(|it| history::is_current(&known.source, it));
         !was_replaced && !is_held && self.sources.get(&key).is_some_and(|known| !is_current(known))
     }
 

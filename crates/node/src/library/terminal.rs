@@ -32,8 +32,10 @@ struct OpenTurn {
 impl Terminal {
     pub fn observe(&mut self, work: &Work, facts: &Facts, parent: Option<ThreadId>, grew: bool) {
         // A file that was only copied here is new, but its records are not.
-        let written = if grew { work.source.modified() } else { facts.updated.unwrap_or(0).min(work.source.modified()) };
-        let is_ours = work.until.is_some() || self.ours_until.get(&work.thread).is_some_and(|it| facts.updated <= Some(*it));
+        let written =
+            if grew { work.source.modified() } else { facts.updated.unwrap_or(0).min(work.source.modified()) };
+        let is_ours =
+            work.until.is_some() || self.ours_until.get(&work.thread).is_some_and(|it| facts.updated <= Some(*it));
         if facts.turn_open && !is_ours && facts.subagent == parent.is_some() && now() - written < LONG_SILENCE {
             let folder = facts.folder.as_ref().map(PathBuf::from);
             self.open.insert(work.thread, OpenTurn { written, runtime: work.source.runtime, folder, parent });
@@ -48,7 +50,8 @@ impl Terminal {
     }
 
     pub fn threads(&self) -> Vec<ThreadId> {
-        let mut threads: Vec<_> = self.open.iter().filter(|(_, turn)| turn.parent.is_none()).map(|(id, _)| *id).collect();
+        let mut threads: Vec<_> =
+            self.open.iter().filter(|(_, turn)| turn.parent.is_none()).map(|(id, _)| *id).collect();
         threads.sort();
         threads
     }
@@ -58,7 +61,8 @@ impl OpenTurn {
     fn has_lapsed(&self) -> bool {
         let silence = now() - self.written;
         let program = quirks(self.runtime).adapter().map(|adapter| adapter.cli);
-        let still_runs = || program.zip(self.folder.as_ref()).is_some_and(|(cli, folder)| os::runs_elsewhere(cli, folder));
+        let still_runs =
+            || program.zip(self.folder.as_ref()).is_some_and(|(cli, folder)| os::runs_elsewhere(cli, folder));
         silence > LONG_SILENCE || (silence > SHORT_SILENCE && self.parent.is_none() && !still_runs())
     }
 }
@@ -81,7 +85,10 @@ impl Library {
     pub fn drop_lapsed_marks(&self) -> bool {
         let open = locked(&self.state).terminal.open.clone();
         let lapsed: Vec<_> = open.into_iter().filter(|(_, turn)| turn.has_lapsed()).collect();
-        locked(&self.state).terminal.open.retain(|id, turn| !lapsed.iter().any(|(gone, seen)| gone == id && seen == turn));
+        locked(&self.state)
+            .terminal
+            .open
+            .retain(|id, turn| !lapsed.iter().any(|(gone, seen)| gone == id && seen == turn));
         !lapsed.is_empty()
     }
 }

@@ -37,7 +37,8 @@ impl Watch<'_> {
         let (sender, events) = mpsc::channel();
         let watcher = notify::recommended_watcher(sender.clone()).inspect_err(warn).ok();
         let misses_events = watcher.is_none();
-        let mut watch = Watch { node, watcher, watched: HashSet::new(), misses_events, roots: Vec::new(), stale: HashSet::new() };
+        let mut watch =
+            Watch { node, watcher, watched: HashSet::new(), misses_events, roots: Vec::new(), stale: HashSet::new() };
         let (mut next_round, mut next_listing, mut listed_all) = (Instant::now(), Instant::now(), Instant::now());
         loop {
             if Instant::now() >= next_round {
@@ -50,7 +51,9 @@ impl Watch<'_> {
                     node.news.notify_one();
                 }
                 let node = node.clone();
-                runtime.spawn(async move { node.discover_agents().await.inspect_err(|error| tracing::error!("{error:#}")) });
+                runtime.spawn(
+                    async move { node.discover_agents().await.inspect_err(|error| tracing::error!("{error:#}")) },
+                );
                 next_round = Instant::now() + ROUND;
             }
             if Instant::now() >= next_listing {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use nix::unistd::{Pid, getpid};
-use platform::{command_line, parents, works_in};
 pub use platform::{adopt_orphans, own_program};
+use platform::{command_line, parents, works_in};
 
 pub fn descendants(root: Pid) -> Vec<Pid> {
     let (all, mut found) = (parents(), vec![root]);
@@ -22,9 +22,11 @@ pub fn runs_elsewhere(program: &str, folder: &Path) -> bool {
     let others = parents().into_iter().map(|(process, _)| process).filter(|process| !ours.contains(process));
     others.filter(|process| works_in(*process, folder)).any(|process| {
         // The name is the first word, or follows an interpreter and its flags.
-        command_line(process).split([' ', '\0']).filter(|word| !word.starts_with('-')).take(2).any(|word| {
-            word.rsplit('/').next().is_some_and(|name| name.starts_with(program))
-        })
+        command_line(process)
+            .split([' ', '\0'])
+            .filter(|word| !word.starts_with('-'))
+            .take(2)
+            .any(|word| word.rsplit('/').next().is_some_and(|name| name.starts_with(program)))
     })
 }
 

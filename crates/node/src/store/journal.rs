@@ -100,7 +100,8 @@ impl Store {
             .exec(&transaction)
             .await?;
         if let Some(source) = source {
-            let row = claim::ActiveModel { no: NotSet, source: Set(source.to_string()), thread: Set(spec.id.to_string()) };
+            let row =
+                claim::ActiveModel { no: NotSet, source: Set(source.to_string()), thread: Set(spec.id.to_string()) };
             let known = OnConflict::column(claim::Column::Source).update_column(claim::Column::Thread).to_owned();
             claim::Entity::insert(row).on_conflict(known).exec_without_returning(&transaction).await?;
         }

@@ -39,7 +39,8 @@ impl Store {
     pub async fn agents(&self) -> Result<Vec<Profile>> {
         let rows = agent::Entity::find().order_by_asc(agent::Column::No).all(&self.0).await?;
         let profile = |row: agent::Model| {
-            let (settings, discovered_in) = (serde_json::from_str(&row.settings)?, row.discovered_in.map(PathBuf::from));
+            let (settings, discovered_in) =
+                (serde_json::from_str(&row.settings)?, row.discovered_in.map(PathBuf::from));
             Ok(Profile { id: row.id.parse()?, slug: row.slug, settings, discovered_in })
         };
         rows.into_iter().map(profile).collect()

@@ -67,7 +67,19 @@ impl<'a> Conversation<'a> {
         overlay: &'a mut Overlay,
     ) -> Self {
         let (pending, side_requests_seen, model_time) = Default::default();
-        Self { node, turn, agent, folder, session, overlay, pending, side_requests_seen, denied: false, stop_by: None, model_time }
+        Self {
+            node,
+            turn,
+            agent,
+            folder,
+            session,
+            overlay,
+            pending,
+            side_requests_seen,
+            denied: false,
+            stop_by: None,
+            model_time,
+        }
     }
 
     pub async fn run(mut self, inbox: &mut UnboundedReceiver<Message>) -> Result<Outcome> {
@@ -253,7 +265,14 @@ async fn reply(session: &Session, asker: Asker, allow: Option<bool>) {
 }
 
 /// Between turns nobody is there to ask, so only the saved rules allow anything.
-pub async fn answer_unattended(node: &Node, thread: ThreadId, session: &Session, id: &Value, method: &str, params: &Value) {
+pub async fn answer_unattended(
+    node: &Node,
+    thread: ThreadId,
+    session: &Session,
+    id: &Value,
+    method: &str,
+    params: &Value,
+) {
     if method != PERMISSION_METHOD {
         return session.rpc.refuse(id);
     }

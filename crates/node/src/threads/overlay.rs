@@ -124,7 +124,8 @@ impl Overlay {
             if tool.result.status == ToolStatus::Running {
                 // Output that is still growing is not stored whole at every step.
                 let output = &mut tool.result.output.shown;
-                output.drain(..output.ceil_char_boundary(output.len().saturating_sub(history::content::TOOL_TEXT_BYTES)));
+                output
+                    .drain(..output.ceil_char_boundary(output.len().saturating_sub(history::content::TOOL_TEXT_BYTES)));
             }
             tool.result.images = self.blobs.images(&call.content_blocks());
             Body::Tool(Box::new(self.blobs.fit(tool)))

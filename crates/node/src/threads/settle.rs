@@ -33,7 +33,8 @@ impl Outcome {
 /// `written` is what the transcript gained during the turn.
 pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> Vec<JournalItem> {
     let by_id: HashMap<EntryId, &Placed> = written.entries.iter().map(|placed| (placed.entry.id, placed)).collect();
-    let wrote_answer = written.entries.iter().any(|it| matches!(it.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)));
+    let wrote_answer =
+        written.entries.iter().any(|it| matches!(it.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)));
     let is_whole = outcome == Outcome::Done && wrote_answer && !written.facts.turn_open;
     let mut hidden: Vec<EntryId> = Vec::new();
     let ending = match outcome {
@@ -42,7 +43,8 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
         Outcome::Failed(failure) => Some(Body::Error(failure)),
     };
     let ending = ending.map(|body| {
-        let tells_the_same = |other: &Body| matches!((other, &body), (Body::Error(_), Body::Error(_))) || *other == body;
+        let tells_the_same =
+            |other: &Body| matches!((other, &body), (Body::Error(_), Body::Error(_))) || *other == body;
         hidden.extend(written.entries.iter().filter(|it| tells_the_same(&it.entry.body)).map(|it| it.entry.id));
         overlay.keep("ending", body)
     });
@@ -77,7 +79,8 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
                     tool.result.status = ToolStatus::Cancelled;
                 }
                 // A call that was cut off stays open in the transcript, so ours must win over it.
-                let left_open = twin.filter(|it| matches!(&it.entry.body, Body::Tool(it) if it.result.status == ToolStatus::Running));
+                let left_open = twin
+                    .filter(|it| matches!(&it.entry.body, Body::Tool(it) if it.result.status == ToolStatus::Running));
                 if let Some(twin) = left_open {
                     layer = Layer::Journal;
                     (placed.entry.call, placed.entry.records) = (twin.entry.call.clone(), twin.entry.records.clone());

@@ -163,7 +163,9 @@ impl Worker {
     ) -> Result<Result<(Session, Profile, String), Outcome>> {
         let node = self.node.clone();
         let failed = |kind, detail| Ok(Err(Outcome::Failed(Failure { kind, detail })));
-        let Ok(profile) = node.agents.get(spec.agent) else { return failed(FailureKind::Launch, "the agent is gone".into()) };
+        let Ok(profile) = node.agents.get(spec.agent) else {
+            return failed(FailureKind::Launch, "the agent is gone".into());
+        };
         if turn.stop_asked {
             return Ok(Err(Outcome::Stopped));
         }
@@ -176,7 +178,8 @@ impl Worker {
         let (settings, mut env) = (&profile.settings, node.env_of(&profile));
         let state_folder = spec.state_folder.as_ref().map(PathBuf::from).or_else(|| node.state_folder_of(&profile));
         if state_folder != usual_state_folder(settings.runtime, &env)
-            && let Some((name, value)) = state_folder.as_deref().and_then(|it| history::relocation(settings.runtime, it))
+            && let Some((name, value)) =
+                state_folder.as_deref().and_then(|it| history::relocation(settings.runtime, it))
         {
             env.set(name, value.display().to_string());
         }
@@ -186,7 +189,12 @@ impl Worker {
             Err(Readiness::AdapterMissing { package, .. } | Readiness::Installing { package }) => {
                 return failed(FailureKind::AdapterMissing, package);
             }
-            Err(_) => return failed(FailureKind::Launch, format!("{}: not found", settings.command.iter().flatten().next().map_or("", String::as_str))),
+            Err(_) => {
+                return failed(
+                    FailureKind::Launch,
+                    format!("{}: not found", settings.command.iter().flatten().next().map_or("", String::as_str)),
+                );
+            }
         };
         let starting = Session::start(Start {
             runtime: settings.runtime,
@@ -216,7 +224,14 @@ impl Worker {
         Ok(Ok((session, profile, folder)))
     }
 
-    async fn bind(&self, turn: &Turn, spec: &ThreadSpec, session: &Session, profile: &Profile, state_folder: Option<&Path>) -> Result<()> {
+    async fn bind(
+        &self,
+        turn: &Turn,
+        spec: &ThreadSpec,
+        session: &Session,
+        profile: &Profile,
+        state_folder: Option<&Path>,
+    ) -> Result<()> {
         let key = state_folder.map(|folder| self.node.library.key(profile.settings.runtime, folder, &session.id));
         let state_folder = state_folder.map(|folder| folder.display().to_string());
         let spec = ThreadSpec { session: Some(session.id.clone()), state_folder, ..spec.clone() };
@@ -232,7 +247,10 @@ impl Worker {
         let node = self.node.clone();
         let deadline = Instant::now() + if self.session.is_some() { FLUSH_LIMIT } else { Duration::ZERO };
         let mut written = self.inspect(Some(turn.first_line)).await?;
-        while written.is_expected && (written.entries.is_empty() || written.facts.turn_open) && Instant::now() < deadline {
+        while written.is_expected
+            && (written.entries.is_empty() || written.facts.turn_open)
+            && Instant::now() < deadline
+        {
             sleep(Duration::from_millis(40)).await;
             written = self.inspect(Some(turn.first_line)).await?;
         }
@@ -259,7 +277,8 @@ impl Worker {
         let (node, thread) = (self.node.clone(), self.thread);
         let (spec, _) = node.store.thread(thread).await?;
         let runtime = node.agents.get(spec.agent).map(|profile| profile.settings.runtime).ok();
-        let is_its_root = |root: &Root| Some(root.runtime) == runtime && spec.state_folder.as_deref() == root.folder.to_str();
+        let is_its_root =
+            |root: &Root| Some(root.runtime) == runtime && spec.state_folder.as_deref() == root.folder.to_str();
         let Some(root) = node.roots().into_iter().find(is_its_root) else { return Ok(Inspection::default()) };
         let seen = tokio::task::spawn_blocking(move || node.library.inspect(thread, &root, first_line)).await?;
         // The turn must end all the same, and the file is reported as unread.

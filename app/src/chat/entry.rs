@@ -1,0 +1,213 @@
+//! One row of a chat. Its kind never changes, so each kind is built once and then only its parts are redrawn.
+
+use icondata_lu::{
+    LuBraces, LuBrain, LuCircle, LuCircleAlert, LuCircleCheck, LuCircleDot, LuCircleX, LuCopy, LuDownload, LuListChecks,
+};
+use leptos::prelude::*;
+use model::{
+    entry::{BlobRef, Body, EntryKind, Failure, FailureKind, Message, Notice, Role, Text, Todo, TodoStatus},
+    ids::ChatId,
+    live::{COPY_BUTTON_SLOT, Row},
+};
+
+use super::{permission::permission, state::ChatState, tool::tool};
+use crate::{
+    locales::{fill, plural, t},
+    ui::{age, browser, command_box, format, icon},
+    urls,
+};
+
+pub fn entry(state: ChatState, row: RwSignal<Row>) -> AnyView {
+    match row.read_untracked().stored.entry.body.kind() {
+        EntryKind::Prompt => prompt(state, row),
+        EntryKind::Reply => view! { {markdown(row)} {attachments(state.id, row)} {footer(state, row)} }.into_any(),
+        EntryKind::Thinking => view! {
+            <details class="step">
+                <summary>{icon(LuBrain)}<b>{t().thinking}</b></summary>
+                <div class="step-body">{markdown(row)}{attachments(state.id, row)}{footer(state, row)}</div>
+            </details>
+        }
+        .into_any(),
+        EntryKind::Tool => tool(state, row),
+        EntryKind::Permission => permission(state, row),
+        EntryKind::Todos | EntryKind::Notice | EntryKind::Error => {
+            let content = move || match &row.read().stored.entry.body {
+                Body::Todos(list) => todos(list),
+                Body::Notice(it) => notice(it),
+                Body::Error(it) => failure(it),
+                _ => ().into_any(),
+            };
+            view! { {content} {raw_link(state, row)} }.into_any()
+        }
+    }
+}
+
+fn with_message<T: Default>(row: RwSignal<Row>, read: impl FnOnce(&Message) -> T) -> T {
+    match &row.read().stored.entry.body {
+        Body::Prompt(message) | Body::Reply(message) | Body::Thinking(message) => read(message),
+        _ => T::default(),
+    }
+}
+
+fn prompt(state: ChatState, row: RwSignal<Row>) -> AnyView {
+    let is_task = row.read_untracked().stored.entry.role != Role::User;
+    view! {
+        <div class="bubble">
+            {is_task.then(|| view! { <small>{t().task_from_parent}</small> })}
+            <p>{move || with_message(row, |message| message.text.shown.clone())}</p>
+            {attachments(state.id, row)}
+        </div>
+        {footer(state, row)}
+    }
+    .into_any()
+}
+
+fn markdown(row: RwSignal<Row>) -> AnyView {
+    let button = format!(
+        "<button type=\"button\" class=\"copy\" data-copied=\"{}\"><span>{}</span></button>",
+        t().copied,
+        t().copy
+    );
+    view! { <div class="markdown" inner_html=move || row.read().html.replace(COPY_BUTTON_SLOT, &button)></div> }
+        .into_any()
+}
+
+fn attachments(chat: ChatId, row: RwSignal<Row>) -> AnyView {
+    let parts = Memo::new(move |_| with_message(row, |message| (message.text.whole, message.images.clone())));
+    (move || parts.with(|(whole, pictures)| (whole.map(|whole| download(chat, whole)), images(chat, pictures))))
+        .into_any()
+}
+
+pub fn images(chat: ChatId, images: &[BlobRef]) -> Option<AnyView> {
+    let image = |image: &BlobRef| {
+        let url = urls().blob(chat, image.id);
+        view! { <a href=url.clone() target="_blank"><img src=url.clone() alt=t().image loading="lazy" /></a> }
+    };
+    (!images.is_empty())
+        .then(|| view! { <div class="images">{images.iter().map(image).collect_view()}</div> }.into_any())
+}
+
+pub fn download(chat: ChatId, whole: BlobRef) -> AnyView {
+    let label = fill(t().download_whole, format::size(whole.bytes));
+    view! { <a class="download" href=urls().blob(chat, whole.id) download="">{icon(LuDownload)}{label}</a> }.into_any()
+}
+
+pub fn text_block(chat: ChatId, text: &Text, class: &'static str) -> Option<AnyView> {
+    let whole = text.whole.map(|whole| download(chat, whole));
+    (!text.shown.is_empty())
+        .then(|| view! { <pre class=class tabindex="0"><code>{text.shown.clone()}</code></pre>{whole} }.into_any())
+}
+
+/// The call's figures, the time, and what can be done with the entry.
+pub fn footer(state: ChatState, row: RwSignal<Row>) -> AnyView {
+    let spend =
+        Memo::new(move |_| row.with(|row| row.stored.entry.call.clone().map(|call| (call, row.stored.cost_usd))));
+    let figures = move || {
+        let (call, cost) = spend.get()?;
+        let sent = format::count(call.usage.total() - call.usage.output);
+        let parts = [
+            Some(fill(&fill(t().tokens_in_out, sent), format::count(call.usage.output))),
+            Some(cost.map_or_else(|| t().no_price.to_owned(), format::dollars)),
+            call.tokens_per_second().map(|speed| {
+                fill(
+                    t().tokens_per_second,
+                    format!("{speed:.*}", usize::from(speed < 10.0)).replace('.', t().decimal_mark),
+                )
+            }),
+        ];
+        let detail = format!("{}\n{}", call.model, format::usage_detail(call.usage));
+        Some(
+            view! { <span class="figures" title=detail>{parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")}</span> },
+        )
+    };
+    let copy = move |event: web_sys::MouseEvent| {
+        if let Some(button) = browser::closest(&event, "button") {
+            browser::copy(&untrack(|| with_message(row, |message| message.text.shown.clone())), button);
+        }
+    };
+    let (time, kind) = row.with_untracked(|row| (row.stored.entry.time, row.stored.entry.body.kind()));
+    let can_copy = matches!(kind, EntryKind::Prompt | EntryKind::Reply);
+    view! {
+        <div class="entry-foot">
+            {figures}
+            <span class="entry-tools">
+                {time.map(age)}
+                {can_copy.then(|| view! { <button class="tiny" title=t().copy aria-label=t().copy on:click=copy>{icon(LuCopy)}</button> })}
+                {raw_link(state, row)}
+            </span>
+        </div>
+    }
+    .into_any()
+}
+
+/// A real link, which the dialog takes over once the page is hydrated.
+pub fn raw_link(state: ChatState, row: RwSignal<Row>) -> AnyView {
+    let id = row.read_untracked().stored.entry.id;
+    let open = move |event: web_sys::MouseEvent| {
+        event.prevent_default();
+        state.inspected.set(Some(id));
+    };
+    view! {
+        <a class="tiny raw" rel="external" href=urls().raw_entry(state.id, id) title=t().raw_json aria-label=t().raw_json on:click=open>
+            {icon(LuBraces)}
+        </a>
+    }
+    .into_any()
+}
+
+fn todos(list: &[Todo]) -> AnyView {
+    let done = list.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+    let total = list.iter().filter(|todo| todo.status != TodoStatus::Cancelled).count();
+    let item = |todo: &Todo| {
+        let glyph = match todo.status {
+            TodoStatus::Pending => LuCircle,
+            TodoStatus::InProgress => LuCircleDot,
+            TodoStatus::Completed => LuCircleCheck,
+            TodoStatus::Cancelled => LuCircleX,
+        };
+        view! { <li data-status=todo.status.as_str()>{icon(glyph)}<span>{todo.text.clone()}</span></li> }
+    };
+    view! {
+        <div class="todos">
+            <label>
+                {icon(LuListChecks)}<b>{t().todos}</b>
+                <span>{fill(&fill(t().done_of, done), total)}</span>
+                <progress max=total.max(1) value=done></progress>
+            </label>
+            <ul>{list.iter().map(item).collect_view()}</ul>
+        </div>
+    }
+    .into_any()
+}
+
+fn notice(notice: &Notice) -> AnyView {
+    let text = match notice {
+        Notice::Compacted => t().compacted.to_owned(),
+        Notice::Stopped => t().stopped.to_owned(),
+        Notice::RolledBack => t().rolled_back.to_owned(),
+        Notice::NewSession => t().new_session.to_owned(),
+        Notice::Retrying(reason) => fill(t().retrying, reason),
+        Notice::Skipped(count) => plural(t().skipped, u64::from(*count)),
+        Notice::Info(text) => text.clone(),
+    };
+    view! { <p class="notice" class:long=text.contains('\n')>{text.clone()}</p> }.into_any()
+}
+
+fn failure(Failure { kind, detail }: &Failure) -> AnyView {
+    let lead = match kind {
+        FailureKind::Model => t().failure_model,
+        FailureKind::Launch => t().failure_launch,
+        FailureKind::Exited => t().failure_exited,
+        FailureKind::Resume => t().failure_resume,
+        FailureKind::SignedOut => t().failure_signed_out,
+        FailureKind::AdapterMissing => t().failure_adapter,
+        FailureKind::NodeJsMissing => t().failure_node_js,
+        FailureKind::FolderMissing => t().failure_folder,
+        FailureKind::Interrupted => t().failure_interrupted,
+    };
+    let detail = match kind {
+        FailureKind::SignedOut | FailureKind::NodeJsMissing => Some(command_box(detail.clone())),
+        _ => (!detail.is_empty()).then(|| view! { <pre><code>{detail.clone()}</code></pre> }.into_any()),
+    };
+    view! { <div class="failure">{icon(LuCircleAlert)}<div><p>{lead}</p>{detail}</div></div> }.into_any()
+}

@@ -1,0 +1,131 @@
+//! The list of chats, beside whichever chat is open.
+
+mod filters;
+mod rows;
+
+use icondata_lu::{LuPlus, LuTriangleAlert};
+use leptos::{prelude::*, server_fn::codec::Json};
+use leptos_router::{
+    components::Outlet,
+    hooks::{use_location, use_query_map},
+};
+use model::{
+    agent::IndexStatus,
+    chat::{Page, SearchHit},
+    urls::ListQuery,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    live::Live,
+    locales::{fill, plural, t},
+    remote::Problem,
+    ui::{empty_state, icon, load},
+    urls,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListData {
+    /// Without a search, the hits have no snippet.
+    page: Page<SearchHit>,
+    total: Option<u64>,
+    status: IndexStatus,
+}
+
+#[server(prefix = "/ui", endpoint = "list", input = Json)]
+async fn fetch_list(query: ListQuery) -> Result<ListData, Problem> {
+    const ROWS: u64 = 50;
+    crate::remote::respond(|hub, viewer| async move {
+        let (cursor, status) = (query.cursor.as_deref(), hub.status(&viewer).await?);
+        if let Some(words) = &query.search {
+            return Ok(ListData {
+                page: hub.search(&viewer, words, &query.filter, cursor, ROWS).await?,
+                total: None,
+                status,
+            });
+        }
+        let chats = hub.chats(&viewer, &query.filter, cursor, ROWS).await?;
+        let hit = |chat: model::chat::Chat| SearchHit {
+            chat_id: chat.id,
+            entry_id: None,
+            snippet: String::new(),
+            marks: Vec::new(),
+            chat,
+        };
+        Ok(ListData {
+            page: Page { items: chats.items, next_cursor: chats.next_cursor }.map(hit),
+            total: Some(chats.total),
+            status,
+        })
+    })
+    .await
+}
+
+/// The filters live in the URL, and stay there while chats are opened.
+pub fn use_list_query() -> Memo<ListQuery> {
+    let parameters = use_query_map();
+    Memo::new(move |_| parameters.with(|parameters| ListQuery::parse(|name| parameters.get(name))))
+}
+
+#[component]
+pub fn ListLayout() -> impl IntoView {
+    let (live, query, path) = (expect_context::<Live>(), use_list_query(), use_location().pathname);
+    view! {
+        <aside class="list" aria-label=t().chats>
+            <div class="list-head">
+                {filters::search_box(query)}
+                <a class="button primary square" href=move || urls().beside_list("/new", &query.read()) aria-label=t().new_chat title=t().new_chat>
+                    {icon(LuPlus)}
+                </a>
+                {filters::selects(query)}
+            </div>
+            {load(move || query.get(), fetch_list, move || live.list.track(), move |data| body(data, query, path))}
+        </aside>
+        <main class="pane">
+            <Outlet />
+        </main>
+    }
+    .into_any()
+}
+
+fn body(data: RwSignal<ListData>, query: Memo<ListQuery>, path: Memo<String>) -> AnyView {
+    let page_link = move |cursor: Option<String>, label: &'static str| {
+        let href = move || urls().beside_list(&path.read(), &ListQuery { cursor: cursor.clone(), ..query.get() });
+        view! { <a href=href>{label}</a> }
+    };
+    let empty = move || {
+        let data = data.read();
+        (data.page.items.is_empty() && !data.status.indexing).then(|| match query.get() == ListQuery::default() {
+            true => empty_state(t().no_chats, t().no_chats_hint, Some((t().new_chat, urls().path("/new")))),
+            false => empty_state(t().no_matches, t().no_matches_hint, Some((t().clear_filters, urls().path("/")))),
+        })
+    };
+    view! {
+        {move || progress(&data.read().status)}
+        <div class="list-rows">
+            {rows::rows(Signal::derive(move || data.read().page.items.clone()), query, path)}
+            {empty}
+        </div>
+        <div class="list-foot">
+            <span>{move || data.read().total.map(|total| plural(t().chat_count, total))}</span>
+            {move || query.read().cursor.is_some().then(|| page_link(None, t().first_page))}
+            {move || data.read().page.next_cursor.clone().map(|cursor| page_link(Some(cursor), t().next_page))}
+        </div>
+    }
+    .into_any()
+}
+
+fn progress(status: &IndexStatus) -> Option<AnyView> {
+    if status.indexing {
+        let label = match (status.read, status.total) {
+            (_, 0) => t().looking_for_history.to_owned(),
+            (read, total) if read == total => t().indexing_search.to_owned(),
+            (read, total) => fill(&fill(t().indexing, read), total),
+        };
+        return Some(view! { <label class="list-note">{label}<progress max=status.total.max(1) value=status.read></progress></label> }.into_any());
+    }
+    let label = plural(t().unread_count, status.unread.len() as u64);
+    (!status.unread.is_empty()).then(|| {
+        view! { <a class="list-note" href=urls().path("/agents#unread")>{icon(LuTriangleAlert)}{label}</a> }.into_any()
+    })
+}

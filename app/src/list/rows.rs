@@ -1,0 +1,62 @@
+//! The list's two-line rows.
+
+use leptos::prelude::*;
+use model::{
+    chat::{ChatKind, SearchHit},
+    text::folder_name,
+    urls::ListQuery,
+};
+
+use crate::{
+    locales::t,
+    ui::{age, avatar, format, status_badge, title_of},
+    urls,
+};
+
+/// A row is kept by its chat's id, so focus and the pointer stay with a chat while the list reorders.
+pub fn rows(hits: Signal<Vec<SearchHit>>, query: Memo<ListQuery>, path: Memo<String>) -> AnyView {
+    let hits = Memo::new(move |_| hits.get());
+    let draw = move |first: SearchHit| {
+        let id = first.chat_id;
+        let hit = Memo::new(move |_| hits.read().iter().find(|hit| hit.chat_id == id).unwrap_or(&first).clone());
+        view! {
+            <li>
+                <a
+                    class="row"
+                    href=move || urls().chat(id, &query.read(), hit.read().entry_id)
+                    data-status=move || hit.read().chat.status.as_str()
+                    aria-current=move || path.read().ends_with(&id.to_string()).then_some("page")
+                >
+                    {move || row(hit.get())}
+                </a>
+            </li>
+        }
+    };
+    view! { <ul><For each=move || hits.get() key=|hit| hit.chat_id children=draw /></ul> }.into_any()
+}
+
+fn row(hit: SearchHit) -> AnyView {
+    let chat = &hit.chat;
+    let kind = (chat.kind == ChatKind::Subagent).then_some(t().subagent);
+    let place = [kind, Some(chat.agent_name.as_str()), chat.folder.as_deref().map(folder_name)];
+    view! {
+        {avatar(chat.runtime)}
+        <span class="row-title">{title_of(chat)}</span>
+        {age(chat.updated_at)}
+        <span class="row-place">{place.into_iter().flatten().collect::<Vec<_>>().join(" · ")}</span>
+        <span class="row-state">{status_badge(chat)}{chat.cost_usd.map(format::dollars)}</span>
+        {hit.entry_id.map(|_| view! { <span class="row-snippet">{marked(&hit.snippet, &hit.marks)}</span> })}
+    }
+    .into_any()
+}
+
+fn marked(text: &str, marks: &[[u32; 2]]) -> Vec<AnyView> {
+    let part = |from: u32, to: u32| text.get(from as usize..to as usize).unwrap_or_default().to_owned();
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for [start, end] in marks {
+        parts.push(view! { <span>{part(done, *start)}</span><mark>{part(*start, *end)}</mark> }.into_any());
+        done = *end;
+    }
+    parts.push(view! { <span>{part(done, text.len() as u32)}</span> }.into_any());
+    parts
+}

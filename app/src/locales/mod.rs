@@ -1,0 +1,130 @@
+//! English and Russian. A string that lacks either language does not compile.
+
+mod strings;
+
+use model::error::{AppError, MAX_NAME_CHARS, MIN_PASSWORD_CHARS};
+pub use strings::Strings;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    English,
+    Russian,
+}
+
+impl Language {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::English => "en",
+            Self::Russian => "ru",
+        }
+    }
+
+    /// From a tag such as `ru-RU`.
+    pub fn from_tag(tag: &str) -> Option<Self> {
+        let code = tag.trim().split('-').next()?;
+        [Self::English, Self::Russian].into_iter().find(|language| language.code().eq_ignore_ascii_case(code))
+    }
+
+    /// The one that the browser likes best, by its `Accept-Language`.
+    pub fn accepted(header: &str) -> Self {
+        let weighted = header.rsplit(',').filter_map(|choice| {
+            let (tag, weight) = choice.split_once(';').unwrap_or((choice, "q=1"));
+            Some((Self::from_tag(tag)?, weight.trim().strip_prefix("q=")?.parse::<f32>().ok().filter(|it| *it > 0.0)?))
+        });
+        weighted.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(language, _)| language).unwrap_or_default()
+    }
+
+    pub fn strings(self) -> &'static Strings {
+        match self {
+            Self::English => &strings::ENGLISH,
+            Self::Russian => &strings::RUSSIAN,
+        }
+    }
+
+    /// `forms` is the singular and the plural, or in Russian the forms for 1, 2 and 5, with `|` between.
+    fn plural(self, forms: &str, count: u64) -> String {
+        let index = match (self, count % 10, count % 100) {
+            (Self::English, ..) => usize::from(count != 1),
+            (Self::Russian, _, 11..=14) => 2,
+            (Self::Russian, 1, _) => 0,
+            (Self::Russian, 2..=4, _) => 1,
+            (Self::Russian, ..) => 2,
+        };
+        fill(forms.split('|').nth(index).unwrap_or(forms), count)
+    }
+}
+
+/// A page keeps its language until it is loaded again.
+pub fn language() -> Language {
+    #[cfg(feature = "ssr")]
+    return leptos::prelude::with_context(|visit: &crate::shell::Visit| visit.language).unwrap_or_default();
+    #[cfg(not(feature = "ssr"))]
+    {
+        static OF_PAGE: std::sync::LazyLock<Language> = std::sync::LazyLock::new(|| {
+            let tag = leptos::prelude::document().document_element().and_then(|html| html.get_attribute("lang"));
+            tag.as_deref().and_then(Language::from_tag).unwrap_or_default()
+        });
+        *OF_PAGE
+    }
+}
+
+pub fn t() -> &'static Strings {
+    language().strings()
+}
+
+/// Puts a value where the first `{}` stands.
+pub fn fill(template: &str, value: impl ToString) -> String {
+    template.replacen("{}", &value.to_string(), 1)
+}
+
+pub fn plural(forms: &str, count: u64) -> String {
+    language().plural(forms, count)
+}
+
+impl Strings {
+    pub fn error(&self, error: &AppError) -> String {
+        match error {
+            AppError::SignedOut => self.error_signed_out,
+            AppError::WrongPassword => self.error_wrong_password,
+            AppError::TooManyAttempts => self.error_too_many_attempts,
+            AppError::ShortPassword => return fill(self.error_short_password, MIN_PASSWORD_CHARS),
+            AppError::AdminOnly => self.error_admin_only,
+            AppError::NotFound => self.error_not_found,
+            AppError::EmptyPrompt => self.error_empty_prompt,
+            AppError::LongPrompt => self.error_long_prompt,
+            AppError::BadName => return fill(self.error_bad_name, MAX_NAME_CHARS),
+            AppError::BadPrice => self.error_bad_price,
+            AppError::BadCommand => self.error_bad_command,
+            AppError::NoSuchFolder(folder) => return fill(self.error_no_such_folder, folder),
+            AppError::SubagentChat => self.subagent_read_only,
+            AppError::AlreadyAnswered => self.error_already_answered,
+            AppError::AlreadyStarted => self.error_already_started,
+            AppError::InTerminal => self.in_terminal_why,
+            AppError::NodeOffline => self.error_node_offline,
+            AppError::Invalid(detail) => return fill(self.error_invalid, detail),
+            AppError::Unreachable => self.error_unreachable,
+            AppError::Internal => self.error_internal,
+        }
+        .to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn russian_plurals_follow_the_last_digits() {
+        let chats = [1, 2, 5, 11, 21, 112].map(|count| Language::Russian.plural(strings::RUSSIAN.chat_count, count));
+        assert_eq!(chats, ["1 чат", "2 чата", "5 чатов", "11 чатов", "21 чат", "112 чатов"]);
+    }
+
+    #[test]
+    fn the_browsers_best_known_language_wins() {
+        assert_eq!(Language::accepted("ru-RU,ru;q=0.9,en;q=0.8"), Language::Russian);
+        assert_eq!(Language::accepted("de, en;q=0.5, RU;q=0.7"), Language::Russian);
+        assert_eq!(Language::accepted("en,ru"), Language::English);
+        assert_eq!(Language::accepted("ru;q=0, fr"), Language::English);
+    }
+}

@@ -1,0 +1,54 @@
+//! The document around the app, and what the server knows of the request that it is rendered for.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderValue, header::CONTENT_SECURITY_POLICY};
+use hub::{Hub, Viewer};
+use leptos::{nonce::use_nonce, prelude::*};
+use leptos_axum::ResponseOptions;
+
+use crate::{App, locales::Language, urls};
+
+/// Provided as context to every page and server function.
+#[derive(Clone)]
+pub struct Visit {
+    pub hub: Arc<Hub>,
+    pub viewer: Option<Viewer>,
+    /// The language that the person chose, if they did, and the one to use.
+    pub chosen_language: Option<Language>,
+    pub language: Language,
+    /// `light` or `dark`; the system decides otherwise.
+    pub theme: Option<&'static str>,
+    /// Part of every asset's path, so that assets can be cached for good.
+    pub build: &'static str,
+}
+
+pub fn shell() -> impl IntoView {
+    let visit = expect_context::<Visit>();
+    let asset = |name: &str| urls().path(&format!("/assets/{}/{name}", visit.build));
+    // Leptos hands a page its data in inline scripts, which carry this nonce.
+    let nonce = use_nonce().map(|nonce| nonce.to_string()).unwrap_or_default();
+    let policy = format!(
+        "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    );
+    if let Ok(policy) = HeaderValue::from_str(&policy) {
+        expect_context::<ResponseOptions>().insert_header(CONTENT_SECURITY_POLICY, policy);
+    }
+    view! {
+        <!DOCTYPE html>
+        <html lang=visit.language.code() data-theme=visit.theme>
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content" />
+                <title>"MultiAgent"</title>
+                <link rel="icon" href=asset("icon.svg") />
+                <link rel="stylesheet" href=asset("app.css") />
+                <script type="module" src=asset("boot.js")></script>
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}

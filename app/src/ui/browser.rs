@@ -1,0 +1,102 @@
+//! The browser's own facilities. Call these only from effects and event handlers, which never run on the server.
+
+use std::time::Duration;
+
+use leptos::prelude::{document, set_timeout, window};
+use model::Millis;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Element, Event, HtmlFormElement, HtmlTextAreaElement};
+
+use crate::locales::language;
+
+/// This one works on the server too.
+pub fn now() -> Millis {
+    #[cfg(feature = "ssr")]
+    return hub::now();
+    #[cfg(not(feature = "ssr"))]
+    return js_sys::Date::now() as Millis;
+}
+
+pub fn local_time(time: Millis) -> String {
+    js_sys::Date::new(&(time as f64).into()).to_locale_string(language().code(), &JsValue::UNDEFINED).into()
+}
+
+pub fn mark_hydrated() {
+    if let Some(body) = document().body() {
+        let _ = body.set_attribute("data-hydrated", "");
+    }
+}
+
+pub fn set_title(title: &str) {
+    document().set_title(&format!("{title} · MultiAgent"));
+}
+
+pub fn load_page(url: &str) {
+    let _ = window().location().assign(url);
+}
+
+pub fn is_touch() -> bool {
+    window().match_media("(pointer: coarse)").ok().flatten().is_some_and(|query| query.matches())
+}
+
+/// `crypto.randomUUID` exists only on HTTPS, and this id need not be secret.
+pub fn request_id() -> String {
+    format!("{}-{}", now(), (js_sys::Math::random() * 1e15) as u64)
+}
+
+pub fn stored(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+/// An empty value is removed. Storage may be full or switched off, and the page works without it.
+pub fn store(key: &str, value: &str) {
+    if let Ok(Some(storage)) = window().local_storage() {
+        let _ = if value.is_empty() { storage.remove_item(key) } else { storage.set_item(key, value) };
+    }
+}
+
+pub fn pretty_json(json: &str) -> String {
+    let pretty = js_sys::JSON::parse(json)
+        .and_then(|value| js_sys::JSON::stringify_with_replacer_and_space(&value, &JsValue::NULL, &2.into()));
+    pretty.map_or_else(|_| json.to_owned(), String::from)
+}
+
+/// The form of a submit event, which is kept from loading a page.
+pub fn submitted(event: &Event) -> HtmlFormElement {
+    event.prevent_default();
+    leptos::prelude::event_target(event)
+}
+
+pub fn value_of(form: &HtmlFormElement, name: &str) -> String {
+    let data = web_sys::FormData::new_with_form(form).ok();
+    data.and_then(|data| data.get(name).as_string()).unwrap_or_default()
+}
+
+pub fn closest(event: &Event, selector: &str) -> Option<Element> {
+    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
+}
+
+/// Code blocks come from the server as HTML, so one listener serves all their buttons.
+pub fn copy_code_block(event: &Event) {
+    let code = closest(event, ".code").and_then(|block| block.query_selector("pre").ok()?);
+    if let Some((button, code)) = closest(event, "button.copy").zip(code) {
+        copy(code.text_content().unwrap_or_default().trim_end_matches('\n'), button);
+    }
+}
+
+pub fn copy(text: &str, button: Element) {
+    if window().is_secure_context() {
+        let _ = window().navigator().clipboard().write_text(text);
+    } else if let (Ok(holder), Some(body)) = (document().create_element("textarea"), document().body()) {
+        // Over plain HTTP, as from a phone on the same network, only the old command exists.
+        let holder: HtmlTextAreaElement = holder.unchecked_into();
+        holder.set_class_name("unseen");
+        holder.set_value(text);
+        let _ = body.append_child(&holder);
+        holder.select();
+        let _ = document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy");
+        holder.remove();
+    }
+    let _ = button.set_attribute("data-done", "");
+    set_timeout(move || _ = button.remove_attribute("data-done"), Duration::from_millis(1500));
+}

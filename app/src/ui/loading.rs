@@ -1,0 +1,89 @@
+//! Getting data onto a page, and sending a person's action off, each with its failure shown.
+
+use leptos::{prelude::*, task::spawn_local};
+use model::error::AppError;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{locales::t, remote::Problem, ui::browser, urls};
+
+/// Draws what `fetch` gives for `key`, on the server too. When a signal that `stale` reads changes, the data is
+/// fetched again into the same signal, so the page is not rebuilt and survives a failed fetch.
+pub fn load<K, T, Fetch>(
+    key: impl Fn() -> K + Copy + Send + Sync + 'static,
+    fetch: fn(K) -> Fetch,
+    stale: impl Fn() + Copy + Send + Sync + 'static,
+    draw: impl Fn(RwSignal<T>) -> AnyView + Copy + Send + Sync + 'static,
+) -> AnyView
+where
+    K: Clone + PartialEq + Send + Sync + 'static,
+    T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
+    Fetch: Future<Output = Result<T, Problem>> + Send + 'static,
+{
+    let first = Resource::new(key, fetch);
+    let drawn = move |result: Result<T, Problem>| match result {
+        Err(problem) => failed(&problem.0, Callback::new(move |()| first.refetch())),
+        Ok(value) => {
+            let (data, round) = (RwSignal::new(value), StoredValue::new(0));
+            Effect::new(move |ran: Option<()>| {
+                stale();
+                if ran.is_some() {
+                    round.update_value(|round| *round += 1);
+                    let (asked, fetching) = (round.get_value(), fetch(untrack(key)));
+                    spawn_local(async move {
+                        if let Ok(value) = fetching.await.inspect_err(leave_if_signed_out)
+                            && round.try_get_value() == Some(asked)
+                            && data.with_untracked(|data| *data != value)
+                        {
+                            data.set(value);
+                        }
+                    });
+                }
+            });
+            draw(data)
+        }
+    };
+    view! {
+        <Transition fallback=|| view! { <p class="loading">{t().loading}</p> }>
+            {move || first.get().map(|result| untrack(|| drawn(result)))}
+        </Transition>
+    }
+    .into_any()
+}
+
+fn failed(error: &AppError, retry: Callback<()>) -> AnyView {
+    let next_step = match error {
+        AppError::NotFound => view! { <a class="button" href=urls().path("/")>{t().back_to_chats}</a> }.into_any(),
+        _ => view! { <button class="button" on:click=move |_| retry.run(())>{t().try_again}</button> }.into_any(),
+    };
+    view! { <div class="empty" role="alert"><p>{t().error(error)}</p>{next_step}</div> }.into_any()
+}
+
+fn leave_if_signed_out(problem: &Problem) {
+    if problem.0 == AppError::SignedOut {
+        browser::load_page(&urls().login(None));
+    }
+}
+
+/// An action that a person set off.
+#[derive(Clone, Copy, Default)]
+pub struct Errand {
+    pub busy: RwSignal<bool>,
+    problem: RwSignal<Option<AppError>>,
+}
+
+impl Errand {
+    pub fn run(self, work: impl Future<Output = Result<(), Problem>> + 'static) {
+        self.busy.set(true);
+        self.problem.set(None);
+        spawn_local(async move {
+            let problem = work.await.inspect_err(leave_if_signed_out).err();
+            self.problem.try_set(problem.map(|problem| problem.0));
+            self.busy.try_set(false);
+        });
+    }
+
+    pub fn problem(self) -> AnyView {
+        (move || self.problem.get().map(|error| view! { <p class="problem" role="alert">{t().error(&error)}</p> }))
+            .into_any()
+    }
+}

@@ -1,0 +1,113 @@
+//! Small pieces that every page uses.
+
+pub mod browser;
+pub mod format;
+mod loading;
+
+use std::time::Duration;
+
+use icondata_core::Icon as IconData;
+use leptos::prelude::*;
+pub use loading::{Errand, load};
+use model::{
+    Millis,
+    agent::Runtime,
+    chat::{Chat, Status},
+};
+
+use crate::locales::t;
+
+pub fn icon(icon: IconData) -> AnyView {
+    view! { <svg class="icon" viewBox="0 0 24 24" aria-hidden="true" inner_html=icon.data></svg> }.into_any()
+}
+
+pub fn avatar(runtime: Runtime) -> AnyView {
+    let letters = match runtime {
+        Runtime::Claude => "Cl",
+        Runtime::Codex => "Cx",
+        Runtime::Opencode => "Oc",
+        Runtime::Gemini => "Ge",
+        Runtime::Acp => "A",
+    };
+    view! { <span class="avatar" data-runtime=runtime.as_str() aria-hidden="true">{letters}</span> }.into_any()
+}
+
+pub fn status_name(status: Status) -> &'static str {
+    match status {
+        Status::Idle => t().status_idle,
+        Status::Running => t().status_running,
+        Status::Waiting => t().status_waiting,
+        Status::Failed => t().status_failed,
+    }
+}
+
+/// An idle chat has none.
+pub fn status_badge(chat: &Chat) -> Option<AnyView> {
+    let name = if chat.in_terminal { t().in_terminal } else { status_name(chat.status) };
+    (chat.status != Status::Idle)
+        .then(|| view! { <span class="badge" data-status=chat.status.as_str()>{name}</span> }.into_any())
+}
+
+pub fn title_of(chat: &Chat) -> String {
+    if chat.title.is_empty() { t().untitled.to_owned() } else { chat.title.clone() }
+}
+
+/// Something to paste into a terminal.
+pub fn command_box(command: String) -> AnyView {
+    view! {
+        <div class="code command">
+            <pre><code>{command}</code></pre>
+            <button type="button" class="copy" data-copied=t().copied><span>{t().copy}</span></button>
+        </div>
+    }
+    .into_any()
+}
+
+pub fn empty_state(heading: &'static str, hint: &'static str, link: Option<(&'static str, String)>) -> AnyView {
+    view! {
+        <div class="empty">
+            <h2>{heading}</h2>
+            <p>{hint}</p>
+            {link.map(|(label, href)| view! { <a class="button" href=href>{label}</a> })}
+        </div>
+    }
+    .into_any()
+}
+
+/// A labelled input of a form that is read when it is submitted.
+pub fn field(label: &'static str, name: &'static str, kind: &'static str, autocomplete: &'static str) -> AnyView {
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input name=name type=kind autocomplete=autocomplete required autocapitalize="off" spellcheck="false" />
+        </label>
+    }
+    .into_any()
+}
+
+/// The browser's time, once the page is hydrated.
+#[derive(Clone, Copy)]
+struct Clock(RwSignal<Option<Millis>>);
+
+pub fn provide_clock() {
+    let clock = RwSignal::new(None);
+    provide_context(Clock(clock));
+    Effect::new(move || {
+        let tick = move || clock.set(Some(browser::now()));
+        tick();
+        set_interval(tick, Duration::from_secs(30));
+        browser::mark_hydrated();
+    });
+    Effect::new(|_| window_event_listener(leptos::ev::click, |event| browser::copy_code_block(&event)));
+}
+
+/// An age does not depend on the time zone, so the server can render it. The date is added in the browser.
+pub fn age(time: Millis) -> AnyView {
+    let Clock(clock) = expect_context();
+    view! {
+        <time title=move || clock.get().map(|_| browser::local_time(time))>
+            {move || format::age(clock.get().unwrap_or_else(browser::now) - time)}
+        </time>
+    }
+    .into_any()
+}

@@ -1,0 +1,198 @@
+use axum::{
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use model::{
+    Millis,
+    chat::{Page, StoredEntry, SubagentChat},
+    entry::{Answer, BlobRef, Body, Decision, EntryKind, Role, RuleScope, Todo, Tool, ToolKind, ToolStatus},
+    ids::{AgentId, BlobId, ChatId, EntryId},
+    usage::Usage,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Done, Json, Paging, Path, Problem, Query, Reply};
+use crate::web::{App, SignedIn};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_entries))
+        .routes(routes!(get_raw_entry))
+        .routes(routes!(answer_permission))
+        .routes(routes!(get_blob))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Entry {
+    id: EntryId,
+    kind: EntryKind,
+    /// For a tool call: its name and subject, and from the second line its output.
+    text: String,
+    agent_id: AgentId,
+    role: Role,
+    /// Unix milliseconds.
+    time: Option<Millis>,
+    /// The whole of each text that was cut, to be fetched from `/chats/{id}/blobs/{blob}`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    downloads: Vec<BlobRef>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<BlobRef>,
+    /// The model call behind a reply, or behind a step that had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<ModelCall>,
+    /// For a tool call, and for a request to make one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    todos: Option<Vec<Todo>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission: Option<PermissionRequest>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ModelCall {
+    model: String,
+    usage: Usage,
+    cost_usd: Option<f64>,
+    /// Null where the record has no times.
+    tokens_per_second: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ToolCall {
+    name: String,
+    kind: ToolKind,
+    status: ToolStatus,
+    input: String,
+    diffs: Vec<FileDiff>,
+    subagent_chat_id: Option<ChatId>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct FileDiff {
+    path: String,
+    patch: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PermissionRequest {
+    /// Null while it waits for an answer.
+    decision: Option<Decision>,
+    /// What `always` would allow.
+    rule: RuleScope,
+}
+
+impl Entry {
+    fn new(StoredEntry { entry, cost_usd, .. }: StoredEntry, agent_id: AgentId, subagents: &[SubagentChat]) -> Self {
+        let subagent_chat_id = subagents.iter().find(|child| child.was_started_by(&entry)).map(|child| child.id);
+        let call = |call: model::usage::Call| ModelCall {
+            tokens_per_second: call.tokens_per_second(),
+            model: call.model,
+            usage: call.usage,
+            cost_usd,
+        };
+        let tool_call = |tool: Tool| ToolCall {
+            name: tool.name,
+            kind: tool.kind,
+            status: tool.result.status,
+            input: tool.input.shown,
+            diffs: tool.diffs.into_iter().map(|diff| FileDiff { path: diff.path, patch: diff.patch.shown }).collect(),
+            subagent_chat_id,
+        };
+        let mut shown = Self {
+            id: entry.id,
+            kind: entry.body.kind(),
+            text: entry.body.plain(),
+            agent_id,
+            role: entry.role,
+            time: entry.time,
+            downloads: entry.body.texts().iter().filter_map(|text| text.whole).collect(),
+            images: Vec::new(),
+            call: entry.call.map(call),
+            tool: None,
+            todos: None,
+            permission: None,
+        };
+        match entry.body {
+            Body::Prompt(message) | Body::Reply(message) | Body::Thinking(message) => shown.images = message.images,
+            Body::Tool(tool) => (shown.images, shown.tool) = (tool.result.images.clone(), Some(tool_call(*tool))),
+            Body::Todos(todos) => shown.todos = Some(todos),
+            Body::Permission(request) => {
+                shown.permission = Some(PermissionRequest { decision: request.decision, rule: request.rule });
+                shown.tool = Some(tool_call(request.tool));
+            }
+            Body::Notice(_) | Body::Error(_) => {}
+        }
+        shown
+    }
+}
+
+/// The latest entries, oldest first
+///
+/// `next_cursor` leads to earlier ones.
+#[utoipa::path(get, path = "/chats/{id}/entries", params(("id" = String, Path), Paging), responses((status = OK, body = Page<Entry>)))]
+async fn list_entries(
+    State(app): State<App>,
+    viewer: SignedIn,
+    Path(id): Path<ChatId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Entry>> {
+    let hub::Entries { agent, subagents, page } =
+        app.hub.entries(&viewer, id, paging.cursor(), paging.limit.unwrap_or(100)).await?;
+    Ok(Json(page.map(|entry| Entry::new(entry, agent, &subagents))))
+}
+
+/// The transcript's records for an entry, as they were on disk
+///
+/// A record that is not JSON is given as a string.
+#[utoipa::path(get, path = "/chats/{id}/entries/{entry}/raw", params(("id" = String, Path), ("entry" = String, Path)), responses((status = OK, body = Vec<Object>)))]
+async fn get_raw_entry(
+    State(app): State<App>,
+    viewer: SignedIn,
+    Path((id, entry)): Path<(ChatId, EntryId)>,
+) -> Reply<Vec<Box<RawValue>>> {
+    let as_json = |record: &String| serde_json::from_str(record).or_else(|_| serde_json::value::to_raw_value(record));
+    let records: Result<_, _> = app.hub.raw_entry(&viewer, id, entry).await?.iter().map(as_json).collect();
+    Ok(Json(records.map_err(hub::Error::from)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct PermissionAnswer {
+    answer: Answer,
+}
+
+/// Answer a permission request
+///
+/// The first answer wins, and a later one gets 409.
+#[utoipa::path(post, path = "/chats/{id}/entries/{entry}/answer", params(("id" = String, Path), ("entry" = String, Path)), request_body = PermissionAnswer, responses((status = NO_CONTENT)))]
+async fn answer_permission(
+    State(app): State<App>,
+    viewer: SignedIn,
+    Path((id, entry)): Path<(ChatId, EntryId)>,
+    Json(body): Json<PermissionAnswer>,
+) -> Done {
+    Ok(app.hub.answer(&viewer, id, entry, body.answer).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
+/// An image, or the whole of a text that was cut
+#[utoipa::path(get, path = "/chats/{id}/blobs/{blob}", params(("id" = String, Path), ("blob" = String, Path)), responses((status = OK, content_type = "application/octet-stream")))]
+async fn get_blob(
+    State(app): State<App>,
+    viewer: SignedIn,
+    Path((id, blob)): Path<(ChatId, BlobId)>,
+) -> Result<Response, Problem> {
+    let hub::Download { media_type, bytes } = app.hub.blob(&viewer, id, blob).await?;
+    // The type came from a node, so only harmless ones are passed on.
+    let headers = match model::entry::IMAGE_TYPES.contains(&media_type.as_str()) {
+        true => [(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, "inline".into())],
+        false => [
+            (header::CONTENT_TYPE, "text/plain; charset=utf-8".into()),
+            (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{blob}.txt\"")),
+        ],
+    };
+    Ok((headers, bytes).into_response())
+}

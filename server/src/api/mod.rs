@@ -1,0 +1,112 @@
+//! `/api/v1`: thin callers of the hub's operations. The OpenAPI document is generated from these handlers.
+
+mod account;
+mod agents;
+mod chats;
+mod entries;
+mod problem;
+mod reports;
+
+use axum::{
+    Router,
+    extract::{FromRequest, FromRequestParts},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::{any, get},
+};
+use model::error::AppError;
+pub use problem::Problem;
+use serde::{Deserialize, Serialize};
+use utoipa::{
+    IntoParams, OpenApi,
+    openapi::{
+        ContentBuilder, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::web::App;
+
+type Reply<T> = Result<Json<T>, Problem>;
+type Done = Result<StatusCode, Problem>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "MultiAgent", description = "Every AI agent's chats in one list."),
+    servers((url = "/api/v1")),
+    security(("token" = [])),
+    components(schemas(Problem, model::usage::UsageGrouping))
+)]
+struct Document;
+
+pub fn routes() -> Router<App> {
+    let parts = [chats::routes(), entries::routes(), agents::routes(), reports::routes(), account::routes()];
+    let (router, mut document) = parts
+        .into_iter()
+        .fold(OpenApiRouter::with_openapi(Document::openapi()), OpenApiRouter::merge)
+        .split_for_parts();
+    document.info.license = None;
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let body = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let failure = ResponseBuilder::new().description("What went wrong").content(problem::MEDIA_TYPE, body).build();
+    for path in document.paths.paths.values_mut() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".into(), failure.clone().into());
+        }
+    }
+    let router = router.route("/openapi.json", get(axum::Json(document))).method_not_allowed_fallback(async || {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+    });
+    Router::new().nest("/api/v1", router).route("/api/{*unknown}", any(async || Problem::from(AppError::NotFound)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// From 1 to 200.
+    limit: Option<u64>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl Paging {
+    fn cursor(&self) -> Option<&str> {
+        self.cursor.as_deref().filter(|cursor| !cursor.is_empty())
+    }
+
+    /// A page of a list that is held whole.
+    fn of<T>(&self, all: Vec<T>) -> Reply<model::chat::Page<T>> {
+        let invalid = |_| AppError::Invalid("`cursor` is not one that this list gave".into());
+        let skip: usize = self.cursor().map_or(Ok(0), str::parse).map_err(invalid)?;
+        let limit = self.limit.unwrap_or(model::chat::MAX_PAGE).clamp(1, model::chat::MAX_PAGE) as usize;
+        let next_cursor =
+            Some(skip.saturating_add(limit)).filter(|next| *next < all.len()).map(|next| next.to_string());
+        Ok(Json(model::chat::Page { items: all.into_iter().skip(skip).take(limit).collect(), next_cursor }))
+    }
+}
+
+// These fail with a `Problem` where axum's own would answer in plain text.
+
+#[derive(FromRequest)]
+#[from_request(via(axum::Json), rejection(Problem))]
+struct Json<T>(T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Query), rejection(Problem))]
+struct Query<T>(T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Path), rejection(Problem))]
+struct Path<T>(T);
+
+impl<T: Serialize> IntoResponse for Json<T> {
+    fn into_response(self) -> Response {
+        axum::Json(self.0).into_response()
+    }
+}

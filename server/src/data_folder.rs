@@ -1,0 +1,44 @@
+//! The folder that holds every chat and secret. Only its user can read it, and only one process may serve it.
+
+use std::{
+    fs::{self, DirBuilder, File, Permissions, TryLockError},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, bail};
+
+pub struct DataFolder(pub PathBuf);
+
+impl DataFolder {
+    pub fn open(path: Option<PathBuf>) -> Result<Self> {
+        let usual = || dirs::data_dir().map(|data| data.join("multiagent"));
+        let path = std::path::absolute(path.or_else(usual).context("there is no home folder; give --data-dir")?)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path)
+            .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o700)))
+            .with_context(|| format!("the data folder {} cannot be made private", path.display()))?;
+        Ok(Self(path))
+    }
+
+    /// The lock lasts while the file is open.
+    pub fn lock(&self) -> Result<File> {
+        let file = File::create(self.0.join("lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(file),
+            Err(TryLockError::WouldBlock) => bail!("another multiagent is using {}", self.0.display()),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    /// Lets `login-link` print the address that was last served.
+    pub fn remember_address(&self, origin: &str) -> Result<()> {
+        Ok(fs::write(self.0.join("address"), origin)?)
+    }
+
+    pub fn last_address(&self) -> Option<String> {
+        fs::read_to_string(self.0.join("address")).ok()
+    }
+}

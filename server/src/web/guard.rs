@@ -1,0 +1,129 @@
+//! Every request passes here: its Host and Origin are checked, its sender is identified, and only the few
+//! public routes are let through without a sign-in.
+
+use std::net::{IpAddr, SocketAddr};
+
+use axum::{
+    Extension,
+    extract::{Request, State},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Redirect, Response},
+};
+use axum_extra::extract::CookieJar;
+use hub::{Secret, Viewer};
+use model::{error::AppError, urls::Urls};
+use url::Url;
+
+use super::App;
+use crate::api::Problem;
+
+const PUBLIC_PATHS: [&str; 3] = ["/healthz", "/login", "/api/v1/openapi.json"];
+const PUBLIC_PREFIXES: [&str; 2] = ["/assets/", "/auth/"];
+/// Where a response sets none of its own.
+const SAFETY_HEADERS: [(&str, &str); 7] = [
+    ("content-security-policy", "default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads"),
+    ("x-content-type-options", "nosniff"),
+    ("x-frame-options", "DENY"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cache-control", "no-store"),
+    ("vary", "accept-encoding"),
+];
+
+pub type SignedIn = Extension<Viewer>;
+
+/// The addresses that this hub answers to.
+pub struct Site {
+    /// As people open it.
+    pub origin: String,
+    /// Browsers share cookies between ports, so two hubs on one machine need two names.
+    pub session_cookie: String,
+    listen: IpAddr,
+    public_host: Option<String>,
+}
+
+impl Site {
+    pub fn new(listen: SocketAddr, public_url: Option<&Url>) -> Self {
+        let local =
+            if listen.ip().is_unspecified() { format!("localhost:{}", listen.port()) } else { listen.to_string() };
+        Self {
+            origin: public_url.map_or(format!("http://{local}"), |url| url.origin().ascii_serialization()),
+            session_cookie: format!("multiagent_session_{}", listen.port()),
+            listen: listen.ip(),
+            public_host: public_url.and_then(Url::host_str).map(str::to_owned),
+        }
+    }
+
+    /// Another site can point its own name at this machine, but cannot be reached by this machine's address.
+    fn answers_to(&self, host: &str) -> bool {
+        let Ok(authority) = host.parse::<Authority>() else { return false };
+        let name = authority.host().to_ascii_lowercase();
+        let is_own_address = |ip: IpAddr| ip.is_loopback() || ip == self.listen || self.listen.is_unspecified();
+        name == "localhost"
+            || self.public_host.as_ref() == Some(&name)
+            || name.trim_matches(['[', ']']).parse().is_ok_and(is_own_address)
+    }
+
+    fn refusal(&self, request: &Request, has_token: bool) -> Option<&'static str> {
+        let (host, origin) = (text(request.headers(), header::HOST), text(request.headers(), header::ORIGIN));
+        let Some(host) = host.filter(|host| self.answers_to(host)) else {
+            return Some("this hub does not answer to that host name; start it with --public-url");
+        };
+        let is_own = |origin: &str| {
+            origin == self.origin || origin.strip_prefix("http://").is_some_and(|it| it.eq_ignore_ascii_case(host))
+        };
+        let acts = !request.method().is_safe() || request.headers().contains_key(header::UPGRADE);
+        let has_cookie = CookieJar::from_headers(request.headers()).get(&self.session_cookie).is_some();
+        match origin {
+            Some(origin) if !is_own(origin) => Some("requests from other sites are refused"),
+            // A browser adds the cookie by itself, and names the origin of every request that acts.
+            None if acts && has_cookie && !has_token => {
+                Some("a request that is signed by a cookie must carry its Origin")
+            }
+            _ => None,
+        }
+    }
+}
+
+pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let mut response = admit(&app, request, next).await;
+    for (name, value) in SAFETY_HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn admit(app: &App, mut request: Request, next: Next) -> Response {
+    let bearer = text(request.headers(), header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let token =
+        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim().to_owned());
+    if let Some(reason) = app.site.refusal(&request, token.is_some()) {
+        return Problem::new(StatusCode::FORBIDDEN, reason).into_response();
+    }
+    let session = CookieJar::from_headers(request.headers())
+        .get(&app.site.session_cookie)
+        .map(|cookie| cookie.value().to_owned());
+    let identity = match token.map(Secret::Token).or(session.map(Secret::Session)) {
+        Some(secret) => app.hub.identify(&secret).await.map_err(AppError::from),
+        None => Err(AppError::SignedOut),
+    };
+    let path = request.uri().path();
+    match identity {
+        Ok(viewer) => _ = request.extensions_mut().insert(viewer),
+        Err(_) if PUBLIC_PATHS.contains(&path) || PUBLIC_PREFIXES.iter().any(|prefix| path.starts_with(prefix)) => {}
+        // A server function's caller reads the error itself.
+        Err(error) if path.starts_with("/ui/") => {
+            return (Problem::from(error.clone()).status(), axum::Json(error)).into_response();
+        }
+        Err(AppError::SignedOut) if !path.starts_with("/api/") && path != "/socket" => {
+            return Redirect::to(&Urls::default().login(None)).into_response();
+        }
+        Err(error) => return Problem::from(error).into_response(),
+    }
+    next.run(request).await
+}
+
+pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}

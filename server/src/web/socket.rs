@@ -1,0 +1,44 @@
+//! A tab's WebSocket: it says which chat it shows, and is sent what changes.
+
+use std::time::Duration;
+
+use axum::{
+    extract::{
+        State, WebSocketUpgrade,
+        ws::{Message, WebSocket},
+    },
+    response::Response,
+};
+use hub::Subscription;
+
+use super::{App, SignedIn};
+
+/// Keeps proxies from closing a quiet socket, and finds a dead one.
+const PING_EVERY: Duration = Duration::from_secs(25);
+
+pub async fn upgrade(State(app): State<App>, viewer: SignedIn, upgrade: WebSocketUpgrade) -> Response {
+    let subscription = app.hub.subscribe(viewer.0);
+    upgrade.read_buffer_size(4096).max_message_size(4096).on_upgrade(|socket| async {
+        talk(socket, subscription).await;
+    })
+}
+
+/// Ends when the socket does, or the viewer's sign-in.
+async fn talk(mut socket: WebSocket, mut subscription: Subscription) -> Option<()> {
+    let mut pings = tokio::time::interval_at(tokio::time::Instant::now() + PING_EVERY, PING_EVERY);
+    loop {
+        tokio::select! {
+            message = socket.recv() => {
+                if let Message::Text(watch) = message?.ok()? {
+                    subscription.watch(serde_json::from_str(&watch).ok()?);
+                }
+            }
+            _ = pings.tick() => socket.send(Message::Ping(Default::default())).await.ok()?,
+            () = subscription.wait() => {
+                for push in subscription.pushes().await.ok()? {
+                    socket.send(Message::text(serde_json::to_string(&push).ok()?)).await.ok()?;
+                }
+            }
+        }
+    }
+}
