@@ -26,13 +26,17 @@ use crate::{
 pub struct Choices {
     agents: Vec<Agent>,
     projects: Vec<String>,
+    /// Its agent and folder are offered first. A folder that is gone is left out.
     latest: Option<Chat>,
 }
 
 #[server(prefix = "/ui", endpoint = "new_chat_choices", input = Json)]
 async fn new_chat_choices() -> Result<Choices, Problem> {
     crate::remote::respond(|hub, viewer| async move {
-        let latest = hub.chats(&viewer, &Default::default(), None, 1).await?.items.pop();
+        let mut latest = hub.chats(&viewer, &Default::default(), None, 1).await?.items.pop();
+        if let Some(chat) = &mut latest {
+            chat.folder = hub.resolve_folder(&viewer, chat.agent_id, chat.folder.take()).await.ok();
+        }
         Ok(Choices { agents: hub.agents(&viewer).await?, projects: hub.projects(&viewer).await?, latest })
     })
     .await

@@ -8,12 +8,18 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
+const STICKY: u32 = 0o1000;
+
 pub struct DataFolder(pub PathBuf);
 
 impl DataFolder {
     pub fn open(path: Option<PathBuf>) -> Result<Self> {
         let usual = || dirs::data_dir().map(|data| data.join("multiagent"));
         let path = std::path::absolute(path.or_else(usual).context("there is no home folder; give --data-dir")?)?;
+        // Making a folder such as /tmp private would break the machine.
+        if path.metadata().is_ok_and(|folder| folder.permissions().mode() & STICKY != 0) {
+            bail!("{} is shared between users; give MultiAgent a folder of its own", path.display());
+        }
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)

@@ -28,7 +28,7 @@ pub fn dialog(state: ChatState) -> AnyView {
                 <h2>{t().raw_json}</h2>
                 <a target="_blank" href=move || state.inspected.get().map(|entry| urls().raw_entry(state.id, entry))>{t().open_whole}</a>
                 <button type="button" class="copy" data-copied=t().copied><span>{t().copy}</span></button>
-                <button class="button quiet square" aria-label=t().close autofocus>{icon(LuX)}</button>
+                <button class="button quiet square" aria-label=t().close>{icon(LuX)}</button>
             </form>
             {errand.problem()}
             <pre tabindex="0"><code>{json}</code></pre>

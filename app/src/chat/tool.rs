@@ -146,7 +146,11 @@ pub fn request(chat: ChatId, tool: &Tool) -> AnyView {
 }
 
 fn result(chat: ChatId, tool: &Tool) -> Option<AnyView> {
-    let is_silent = tool.result.status == ToolStatus::Done && tool.diffs.is_empty() && tool.result.images.is_empty();
+    // After an edit that worked, the output only repeats the diff.
+    if tool.result.status == ToolStatus::Done && !tool.diffs.is_empty() {
+        return None;
+    }
+    let is_silent = tool.result.status == ToolStatus::Done && tool.result.images.is_empty();
     text_block(chat, &tool.result.output, "output")
         .or_else(|| is_silent.then(|| view! { <p class="hint">{t().no_output}</p> }.into_any()))
 }

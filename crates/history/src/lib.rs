@@ -18,7 +18,7 @@ pub mod tools;
 use std::path::{Path, PathBuf};
 
 use model::agent::Runtime;
-pub use reading::{Reading, is_current};
+pub use reading::{Reading, is_current, lines_seen};
 pub use source::{Listing, Source};
 
 #[derive(Debug, thiserror::Error)]

@@ -18,6 +18,8 @@ use crate::{
 /// Raise it when a parser gives other entries, or keeps other state: every transcript is then read again.
 const PARSER_VERSION: u32 = 1;
 const BATCH_BYTES: usize = 2 << 20;
+/// A file that has shown no conversation by now is given up on.
+const MAX_PREAMBLE_BYTES: usize = 64 << 20;
 const RAW_BLOCK_BYTES: usize = 256 << 10;
 
 /// Leads every cursor, and can be read alone.
@@ -26,6 +28,7 @@ struct Header {
     version: u32,
     /// The source's stamp, once all of it has been read.
     finished: Option<u64>,
+    lines: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,18 +58,22 @@ pub struct Reading {
 
 /// Whether the cursor has seen all that the source holds.
 pub fn is_current(source: &Source, cursor: &Cursor) -> bool {
-    header(cursor).is_some_and(|header| header.finished == Some(source.stamp()))
+    header(cursor).is_some_and(|header| header.version == PARSER_VERSION && header.finished == Some(source.stamp()))
+}
+
+/// How many lines the cursor has seen.
+pub fn lines_seen(cursor: &Cursor) -> u64 {
+    header(cursor).map_or(0, |header| header.lines)
 }
 
 fn header(cursor: &Cursor) -> Option<Header> {
-    let (header, IgnoredAny) = rmp_serde::from_slice::<(Header, IgnoredAny)>(&cursor.0).ok()?;
-    (header.version == PARSER_VERSION).then_some(header)
+    rmp_serde::from_slice(&cursor.0).ok().map(|(header, IgnoredAny)| header)
 }
 
 impl Reading {
     /// Goes on from `cursor` if the source has only grown since, and starts at the top otherwise.
     pub fn open(source: Source, thread: ThreadId, cursor: Option<&Cursor>) -> Result<Self, Error> {
-        let usable = cursor.filter(|cursor| header(cursor).is_some());
+        let usable = cursor.filter(|cursor| header(cursor).is_some_and(|header| header.version == PARSER_VERSION));
         if let Some((IgnoredAny, state)) = usable.and_then(|it| rmp_serde::from_slice::<(_, State)>(&it.0).ok())
             && let Some(bookmark) = &state.bookmark
             && let Some(lines) = Lines::from_bookmark(&source, bookmark)?
@@ -118,7 +125,9 @@ impl Reading {
         // A batch without a conversation would be dropped, and its raw records with it.
         while !self.done && (bytes < budget || !sink.memory.has_conversation) {
             let start = block.len();
-            if until.is_some_and(|until| *line >= until) {
+            if until.is_some_and(|until| *line >= until)
+                || (bytes > MAX_PREAMBLE_BYTES && !sink.memory.has_conversation)
+            {
                 self.done = true;
             } else if self.lines.read_record(&mut block)? {
                 parser.read(&block[start..], *line, &mut sink);
@@ -141,7 +150,8 @@ impl Reading {
         }
         let batch = Batch { restart: self.restart.take(), raw, ..sink.finish() };
         self.state.bookmark = self.lines.bookmark();
-        Ok((batch, Cursor(rmp_serde::to_vec(&(Header { version: PARSER_VERSION, finished }, &self.state))?)))
+        let header = Header { version: PARSER_VERSION, finished, lines: self.state.line };
+        Ok((batch, Cursor(rmp_serde::to_vec(&(header, &self.state))?)))
     }
 }
 

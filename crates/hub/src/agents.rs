@@ -135,6 +135,14 @@ impl Hub {
         Ok(agents)
     }
 
+    /// The folder in which a new chat of the agent would run, if it exists on the agent's machine.
+    pub async fn resolve_folder(&self, viewer: &Viewer, agent: AgentId, asked: Option<String>) -> Result<String> {
+        match self.links.request(self.node_of(viewer, agent).await?, Request::ResolveFolder(agent, asked)).await? {
+            Response::Folder(folder) => Ok(folder),
+            _ => Err(AppError::Internal.into()),
+        }
+    }
+
     pub async fn install_adapter(&self, viewer: &Viewer, agent: AgentId) -> Result<()> {
         self.links.request(self.node_of(viewer, agent).await?, Request::InstallAdapter(agent)).await.map(drop)
     }

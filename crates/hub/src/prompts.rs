@@ -7,7 +7,7 @@ use model::{
     entry::{Answer, Body},
     error::AppError,
     ids::{ChatId, EntryId, ThreadId, TurnId},
-    link::{Command, Request, Response, ThreadSpec},
+    link::{Command, ThreadSpec},
     text::{checked_name, checked_prompt, title_from},
     transcript::TitleSource,
 };
@@ -31,11 +31,7 @@ impl Hub {
         let text = checked_prompt(&new.text)?;
         let chosen_model = new.model.as_deref().map(checked_name).transpose()?;
         let node = self.node_of(viewer, new.agent_id).await?;
-        let Response::Folder(folder) =
-            self.links.request(node, Request::ResolveFolder(new.agent_id, new.folder)).await?
-        else {
-            return Err(AppError::Internal.into());
-        };
+        let folder = self.resolve_folder(viewer, new.agent_id, new.folder).await?;
         let id = new
             .request_id
             .map_or(ChatId(Uuid::now_v7()), |request| ChatId::derive(&[&viewer.user.no.to_string(), &request]));

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Millis,
     agent::Runtime,
-    entry::Entry,
+    entry::{Body, Entry, ToolKind},
     ids::{AgentId, ChatId, EntryId, TurnId},
     named_enum,
+    text::title_from,
     transcript::Order,
     usage::Usage,
 };
@@ -189,9 +190,14 @@ pub struct SubagentChat {
 
 impl SubagentChat {
     pub fn was_started_by(&self, entry: &Entry) -> bool {
-        self.started_by == Some(entry.id)
-            || matches!(&entry.body, crate::entry::Body::Tool(tool)
-                if tool.result.child_session.is_some() && tool.result.child_session == self.provider_session_id)
+        let Body::Tool(tool) = &entry.body else { return false };
+        match (self.started_by, &tool.result.child_session) {
+            (Some(call), _) if call == entry.id => true,
+            (_, Some(session)) => self.provider_session_id.as_ref() == Some(session),
+            (Some(_), None) => false,
+            // Gemini names neither side, but the sub-agent's first prompt, and so its title, is the call's task.
+            (None, None) => tool.kind == ToolKind::Task && self.title == title_from(&tool.subject),
+        }
     }
 }
 

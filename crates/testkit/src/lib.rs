@@ -1,1 +1,25 @@
+//! Runs the real binary for tests, with an emptied environment and a fresh home folder.
+//! `scripts/test` installs the tools that this needs, and says where they are.
 
+mod api;
+mod app;
+pub mod real_agents;
+pub mod transcripts;
+
+use std::path::{Path, PathBuf};
+
+pub use api::{Api, Chat};
+pub use app::{Machine, TestApp};
+
+/// Where `scripts/test` put a tool.
+pub fn tool(variable: &str) -> PathBuf {
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set; run the tests with scripts/test"))
+        .into()
+}
+
+/// The command that runs one of the project's Python tools.
+pub fn python(script: &str) -> Vec<String> {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tools").join(script);
+    [tool("TEST_PYTHON"), script].map(|path| path.display().to_string()).to_vec()
+}

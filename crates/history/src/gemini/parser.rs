@@ -21,6 +21,9 @@ const INJECTED_OPENINGS: &[&str] = &[
     "I ran the following shell command",
     "This is the Gemini CLI. We are setting up the context",
     "System: Please continue.",
+    "[System: You previously",
+    "[Tool execution completed.]",
+    "[The previous response was interrupted before it completed.]",
 ];
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
 
@@ -44,7 +47,11 @@ struct Known {
 impl Parser {
     pub fn read(&mut self, record: &Value, sink: &mut Sink) -> bool {
         if let Some(fields) = record.get("$set") {
-            sink.title(TitleSource::Agent, fields["summary"].text());
+            match fields["summary"].some_text() {
+                // A sub-agent's summary is its result.
+                Some(_) if sink.memory.facts.subagent => sink.end_turn(),
+                summary => sink.title(TitleSource::Agent, summary.unwrap_or_default()),
+            }
             if let Some(messages) = fields["messages"].as_array() {
                 self.replace_list(messages, sink);
             }

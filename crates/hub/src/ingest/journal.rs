@@ -4,13 +4,14 @@ use model::{
     chat::TurnState,
     ids::TurnId,
     link::{JournalItem, JournalRow},
+    transcript::Order,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{Ingest, entries::Changes};
 use crate::{
     Result,
-    db::{storable, thread, turn},
+    db::{entry, storable, thread, turn},
     now,
 };
 
@@ -20,6 +21,9 @@ impl Ingest<'_> {
         match row.item {
             JournalItem::Session { id, state_folder } => {
                 let session = Some(storable(&id));
+                if thread.session.is_some() && thread.session != session {
+                    self.move_before_transcript(&thread).await?;
+                }
                 self.write.chat(thread.chat).await?.session.clone_from(&session);
                 let thread = thread::Model { session, state_folder, ..thread };
                 self.write.save::<thread::Entity>(thread.clone()).await?;
@@ -40,6 +44,21 @@ impl Ingest<'_> {
             }
             JournalItem::Blob(blob) => self.write.add_blob(thread.chat, blob).await?,
         }
+        Ok(())
+    }
+
+    /// Turns that failed in a session that was then replaced come before all of the new one.
+    async fn move_before_transcript(&self, thread: &thread::Model) -> Result<()> {
+        let top = Order::before_line(0, 0).position;
+        entry::Entity::update_many()
+            .col_expr(entry::Column::Position, Expr::value(top))
+            .col_expr(entry::Column::Revision, Expr::value(self.write.revision))
+            .filter(entry::Column::Chat.eq(thread.chat))
+            .filter(entry::Column::Thread.eq(thread.no))
+            .filter(entry::Column::Tie.gt(0))
+            .filter(entry::Column::Position.ne(top))
+            .exec(&self.write.transaction)
+            .await?;
         Ok(())
     }
 

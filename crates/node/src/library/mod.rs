@@ -14,6 +14,7 @@ use history::{Reading, Source};
 use model::{
     Millis,
     agent::{Runtime, UnreadFile},
+    entry::Body,
     ids::{AgentId, NodeId, ThreadId},
     link::NodeStatus,
     transcript::{Cursor, Facts, Order, Placed},
@@ -90,6 +91,12 @@ pub struct Inspection {
     pub entries: Vec<Placed>,
 }
 
+impl Inspection {
+    pub fn has_answer(&self) -> bool {
+        self.entries.iter().any(|placed| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)))
+    }
+}
+
 impl Library {
     pub fn new(node: NodeId, claims: Vec<(ThreadId, ThreadId)>) -> Self {
         let library = Self { node, state: Mutex::default(), listing: Mutex::default() };
@@ -107,6 +114,7 @@ impl Library {
         let mut state = locked(&self.state);
         state.claimed_by.insert(key, thread);
         state.claimed_key.insert(thread, key);
+        state.cursors.remove(&thread);
     }
 
     pub fn thread_of(&self, key: ThreadId) -> ThreadId {
@@ -234,7 +242,11 @@ impl Library {
         if first_line.is_some() || !locked(&self.state).refresh(key) {
             self.list(root);
         }
-        let Some(work) = locked(&self.state).work(key) else { return Ok(Inspection::default()) };
+        let Some(work) = locked(&self.state).work(key) else {
+            // The transcript may have been deleted. What is said now still follows the hub's copy of it.
+            let lines = locked(&self.state).cursors.get(&thread).map_or(0, history::lines_seen);
+            return Ok(Inspection { lines, ..Inspection::default() });
+        };
         let mut reading = Reading::open(work.source.clone(), thread, work.cursor.as_ref())?;
         if first_line.is_some_and(|line| line < reading.lines_read()) {
             reading = Reading::open(work.source, thread, None)?;

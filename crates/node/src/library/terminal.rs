@@ -76,6 +76,11 @@ impl Library {
         locked(&self.state).terminal.open.values().any(|turn| turn.parent == Some(thread))
     }
 
+    /// They went with their parent's process, whatever their transcripts say.
+    pub fn subagents_ended(&self, thread: ThreadId) {
+        locked(&self.state).terminal.open.retain(|_, turn| turn.parent != Some(thread));
+    }
+
     /// Our process spoke outside a turn, so what it writes is no sign of a terminal.
     pub fn note_own_activity(&self, thread: ThreadId) {
         locked(&self.state).terminal.was_ours(thread);

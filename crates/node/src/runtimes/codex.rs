@@ -2,7 +2,7 @@ use history::json::Loose;
 use model::agent::Permissions;
 use serde_json::{Value, json};
 
-use super::{Adapter, Quirks};
+use super::{Adapter, Launch, Quirks};
 
 pub struct Codex;
 
@@ -15,6 +15,12 @@ impl Quirks for Codex {
             cli: "codex",
             login: "codex login",
         })
+    }
+
+    /// For a client with the capabilities below, it would spend an unrecorded model call after every turn.
+    fn prepare(&self, launch: &mut Launch) -> std::io::Result<()> {
+        launch.env.set("CODEX_ACP_PROMPT_SUGGESTIONS", "false");
+        Ok(())
     }
 
     /// Without `sessionFailure`, a model error ends the turn as a success. With it, shell output must be asked for.

@@ -66,6 +66,14 @@ impl Overlay {
         }
     }
 
+    pub fn restart_at_top(&mut self) {
+        self.first_line = 0;
+        for (index, (_, placed)) in self.entries.iter_mut().enumerate() {
+            placed.order = Order::before_line(0, placed.order.tie);
+            self.changed.insert(index);
+        }
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changed.is_empty()
     }
@@ -145,10 +153,6 @@ impl Overlay {
 
     pub fn started_subagent(&self) -> bool {
         self.tools().any(|tool| tool.kind == ToolKind::Task)
-    }
-
-    pub fn has_answer(&self) -> bool {
-        self.entries.iter().any(|(_, placed)| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_)))
     }
 
     fn tools(&self) -> impl Iterator<Item = &Tool> {

@@ -33,9 +33,7 @@ impl Outcome {
 /// `written` is what the transcript gained during the turn.
 pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> Vec<JournalItem> {
     let by_id: HashMap<EntryId, &Placed> = written.entries.iter().map(|placed| (placed.entry.id, placed)).collect();
-    let wrote_answer =
-        written.entries.iter().any(|it| matches!(it.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)));
-    let is_whole = outcome == Outcome::Done && wrote_answer && !written.facts.turn_open;
+    let is_whole = outcome == Outcome::Done && written.has_answer() && !written.facts.turn_open;
     let mut hidden: Vec<EntryId> = Vec::new();
     let ending = match outcome {
         Outcome::Done => None,

@@ -141,7 +141,7 @@ impl Worker {
         node.library.hold(self.thread, turn.first_line);
         node.news.notify_one();
         let (spec, answered) = node.store.thread(self.thread).await?;
-        let outcome = match self.connect(&turn, &spec, answered, &before, &mut overlay).await? {
+        let outcome = match self.connect(&mut turn, &spec, answered, &before, &mut overlay).await? {
             Err(outcome) => outcome,
             Ok((session, profile, folder)) => {
                 let session = self.session.insert(session);
@@ -155,7 +155,7 @@ impl Worker {
     /// The open session, or a new process for it. Stop does not wait for a slow start.
     async fn connect(
         &mut self,
-        turn: &Turn,
+        turn: &mut Turn,
         spec: &ThreadSpec,
         answered: bool,
         before: &Inspection,
@@ -219,6 +219,10 @@ impl Worker {
             if answered {
                 overlay.keep("new session", Body::Notice(Notice::NewSession));
             }
+            // A new session has a new transcript.
+            turn.first_line = 0;
+            overlay.restart_at_top();
+            node.library.hold(self.thread, 0);
             self.bind(turn, spec, &session, &profile, state_folder.as_deref()).await?;
         }
         Ok(Ok((session, profile, folder)))
@@ -261,7 +265,8 @@ impl Worker {
         if outcome != Outcome::Done || (locks && is_last && !overlay.started_subagent()) {
             self.close().await;
         }
-        if overlay.has_answer() {
+        // Gemini drops a turn that was stopped, and then cannot resume a session that has no other.
+        if written.has_answer() || !written.is_expected {
             node.store.mark_answered(self.thread).await?;
         }
         let state = outcome.state();
@@ -318,6 +323,7 @@ impl Worker {
     async fn end_process(&mut self) {
         if let Some(mut session) = self.session.take() {
             session.end().await;
+            self.node.library.subagents_ended(self.thread);
         }
     }
 

@@ -1,0 +1,152 @@
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    ops::Deref,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use crate::{Api, Chat, python, tool};
+
+/// A home folder, a project and a data folder that nobody else uses.
+pub struct Machine {
+    folder: TempDir,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Machine {
+    pub fn fresh() -> Self {
+        let mut machine = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
+        for name in ["home", "project", "tmp", "bin"] {
+            fs::create_dir(machine.path(name)).unwrap();
+        }
+        for (variable, name) in [("HOME", "home"), ("TMPDIR", "tmp"), ("PATH", "bin")] {
+            machine.set(variable, machine.path(name).display());
+        }
+        machine
+    }
+
+    /// The hub's database is a new one on the PostgreSQL server that `scripts/test` started.
+    pub fn on_postgres() -> Self {
+        let (mut machine, socket) = (Self::fresh(), tool("TEST_POSTGRES_SOCKET"));
+        let name = format!("test_{}", std::process::id());
+        let mut create = std::process::Command::new(tool("TEST_POSTGRES_PROGRAMS").join("createdb"));
+        assert!(create.args(["-U", "tester", &name, "-h"]).arg(&socket).status().unwrap().success());
+        machine.set("MULTIAGENT_DATABASE_URL", format!("postgres://tester@localhost/{name}?host={}", socket.display()));
+        machine
+    }
+
+    pub fn set(&mut self, variable: &str, value: impl ToString) {
+        self.env.insert(variable.to_owned(), value.to_string());
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.folder.path().join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    pub fn append(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::OpenOptions::new().append(true).open(self.path(path)).unwrap().write_all(content.as_ref()).unwrap();
+    }
+
+    pub fn copy_into_home(&self, from: &Path) {
+        for file in
+            walkdir::WalkDir::new(from).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())
+        {
+            self.write(
+                &format!("home/{}", file.path().strip_prefix(from).unwrap().display()),
+                fs::read(file.path()).unwrap(),
+            );
+        }
+    }
+
+    /// A program as a person would run it on this machine, in the project.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(self.path("project")).stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+
+    pub fn multiagent(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(tool("TEST_BINARY"));
+        command.args(arguments).arg("--data-dir").arg(self.path("data"));
+        command
+    }
+
+    /// What a command prints. It must succeed.
+    pub async fn output(&self, arguments: &[&str]) -> String {
+        let output = self.multiagent(arguments).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// Serves, and waits until the history is indexed.
+    pub async fn start(self) -> TestApp {
+        let token = self.output(&["token", "create"]).await;
+        let (hub, api) = self.serve(token).await;
+        TestApp { machine: self, hub, api }
+    }
+
+    async fn serve(&self, token: String) -> (Child, Api) {
+        let mut hub = self.multiagent(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(hub.stdout.take().unwrap()).lines();
+        let first = lines.next_line().await.unwrap().expect("the hub did not start");
+        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        let api = Api::new(first.rsplit(' ').next().unwrap(), token);
+        api.until("/status", |status| status["indexing"] == false).await;
+        (hub, api)
+    }
+}
+
+pub struct TestApp {
+    hub: Child,
+    pub api: Api,
+    pub machine: Machine,
+}
+
+impl Deref for TestApp {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+impl TestApp {
+    /// With SIGKILL, so nothing can be tidied up.
+    pub async fn kill(&mut self) {
+        self.hub.kill().await.unwrap();
+    }
+
+    pub async fn restart(&mut self) {
+        self.kill().await;
+        (self.hub, self.api) = self.machine.serve(self.api.token.clone()).await;
+    }
+
+    /// Gives the id of a new agent that runs `tools/fake_agent.py`. `settings` replace the usual ones.
+    pub async fn fake_agent(&self, settings: Value) -> String {
+        let mut agent = json!({"name": "Fake", "runtime": "acp", "folder": self.machine.path("project"), "command": python("fake_agent.py")});
+        agent.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+        self.post("/agents", agent).await["id"].as_str().unwrap().to_owned()
+    }
+
+    pub async fn start_chat(&self, agent: &str, text: &str) -> Chat {
+        Chat::of(
+            &self
+                .post("/chats", json!({"agent_id": agent, "text": text, "folder": self.machine.path("project")}))
+                .await,
+        )
+    }
+}

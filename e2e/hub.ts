@@ -1,0 +1,124 @@
+// Runs the real binary for a test, with an emptied environment and a fresh home folder.
+
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { test as base, expect, type Page } from "@playwright/test";
+
+const TOOLS = join(import.meta.dirname, "../tools");
+
+function tool(variable: string): string {
+  const path = process.env[variable];
+  if (!path) throw new Error(`${variable} is not set; run the tests with scripts/test`);
+  return path;
+}
+
+export class Hub {
+  readonly root = fs.mkdtempSync(join(tmpdir(), "multiagent-"));
+  readonly project = join(this.root, "project");
+  readonly env: Record<string, string> = {
+    HOME: join(this.root, "home"),
+    TMPDIR: join(this.root, "tmp"),
+    PATH: join(this.root, "bin"),
+    MULTIAGENT_DATA_DIR: join(this.root, "data"),
+  };
+  readonly fakeAgent = [tool("TEST_PYTHON"), join(TOOLS, "fake_agent.py")];
+  origin = "http://127.0.0.1:0";
+  /** The one-time link that was printed at start-up. */
+  link = "";
+  #token = "";
+  #children: ChildProcess[] = [];
+
+  constructor() {
+    for (const name of ["home", "tmp", "bin", "project"]) fs.mkdirSync(join(this.root, name));
+  }
+
+  append(path: string, content: string): void {
+    fs.mkdirSync(dirname(join(this.root, path)), { recursive: true });
+    fs.appendFileSync(join(this.root, path), content);
+  }
+
+  /** Gives the first line that the program prints and that matches. */
+  async #run(command: string[], wanted: RegExp): Promise<string> {
+    const child = spawn(command[0], command.slice(1), { env: this.env, stdio: ["ignore", "pipe", "inherit"] });
+    this.#children.push(child);
+    return new Promise((resolve, reject) => {
+      createInterface(child.stdout).on("line", (line) => wanted.test(line) && resolve(line.trim()));
+      child.on("exit", () => reject(new Error(`${command[0]} ended`)));
+    });
+  }
+
+  /** Installs the real Claude Code adapter, and points it at the scripted model. */
+  async installClaude(): Promise<void> {
+    const model = [tool("TEST_PYTHON"), join(TOOLS, "scripted_model.py"), "--log", join(this.root, "model.jsonl")];
+    const setups = fs.readFileSync(join(TOOLS, "agents/offline.json"), "utf8");
+    Object.assign(this.env, JSON.parse(setups.replaceAll("$MODEL", await this.#run(model, /^http/))).claude.env);
+    fs.symlinkSync(tool("TEST_NODE_JS"), join(this.root, "bin/node"));
+    fs.symlinkSync(join(tool("TEST_AGENTS"), ".bin/claude-agent-acp"), join(this.root, "bin/claude-agent-acp"));
+    Object.assign(this.env, { PATH: `${this.env.PATH}:/usr/bin:/bin`, SHELL: "/bin/bash" });
+  }
+
+  /** A second start takes the same port. */
+  async start(): Promise<void> {
+    this.link = await this.#run([tool("TEST_BINARY"), "--listen", new URL(this.origin).host], /auth\/link/);
+    this.origin = new URL(this.link).origin;
+    this.#token = execFileSync(tool("TEST_BINARY"), ["token", "create"], { env: this.env }).toString().trim();
+    await expect.poll(async () => (await this.api("/status")).indexing).toBe(false);
+  }
+
+  async stop(): Promise<void> {
+    const running = this.#children.splice(0).filter((child) => child.kill("SIGKILL"));
+    await Promise.all(running.map((child) => once(child, "exit")));
+  }
+
+  async api(path: string, body?: object): Promise<any> {
+    const headers = { authorization: `Bearer ${this.#token}`, "content-type": "application/json" };
+    const request = body ? { method: "POST", body: JSON.stringify(body) } : {};
+    const response = await fetch(`${this.origin}/api/v1${path}`, { headers, ...request });
+    expect(response.ok, path).toBe(true);
+    return response.json();
+  }
+
+  /** Starts a chat with the fake agent, and gives the path of its page. */
+  async fakeChat(text: string): Promise<string> {
+    const agent = await this.api("/agents", { name: "Fake", runtime: "acp", command: this.fakeAgent, folder: this.project });
+    return `/chats/${(await this.api("/chats", { agent_id: agent.id, text })).id}`;
+  }
+
+  async open(page: Page, path: string): Promise<void> {
+    await page.context().request.get(this.link);
+    await page.goto(this.origin + path);
+    await hydrated(page);
+  }
+}
+
+export async function hydrated(page: Page): Promise<void> {
+  await page.locator("body[data-hydrated]").waitFor();
+}
+
+export async function send(page: Page, text: string): Promise<void> {
+  await page.getByRole("textbox", { name: "Message" }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** Any error in any page's console fails the test, unless `expectedErrors` matches it. */
+export const test = base.extend<{ hub: Hub; expectedErrors: RegExp[] }>({
+  expectedErrors: async ({ context }, use) => {
+    const errors: string[] = [];
+    const expected: RegExp[] = [];
+    context.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+    context.on("weberror", (failure) => errors.push(failure.error().message));
+    await use(expected);
+    expect(errors.filter((error) => !expected.some((pattern) => pattern.test(error)))).toEqual([]);
+  },
+  hub: async ({ context, expectedErrors: _checked }, use) => {
+    const hub = new Hub();
+    await use(hub);
+    await Promise.all(context.pages().map((page) => page.goto("about:blank")));
+    await hub.stop();
+    fs.rmSync(hub.root, { recursive: true, force: true, maxRetries: 10 });
+  },
+});

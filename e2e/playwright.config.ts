@@ -1,0 +1,20 @@
+import { defineConfig } from "@playwright/test";
+
+export default defineConfig({
+  forbidOnly: true,
+  outputDir: "test-results",
+  reporter: "list",
+  // The tests run a debug build, on machines as small as two cores.
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
+  workers: 1,
+  use: {
+    locale: "en-US",
+    permissions: ["clipboard-read", "clipboard-write"],
+    screenshot: "only-on-failure",
+    launchOptions: {
+      executablePath: process.env.CHROMIUM,
+      args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+    },
+  },
+});

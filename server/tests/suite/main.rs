@@ -1,0 +1,11 @@
+//! Tests of the whole binary, through its command line, API and socket. One test program keeps linking quick.
+
+mod access;
+mod forks;
+mod known_answers;
+mod list;
+mod postgres;
+mod real_agents;
+mod search;
+mod sync;
+mod turns;

@@ -1,0 +1,29 @@
+//! The migrations and the hub's queries, on PostgreSQL.
+
+use serde_json::json;
+use testkit::{Chat, Machine, transcripts::claude};
+
+#[tokio::test]
+async fn history_search_and_turns_work() {
+    let machine = Machine::on_postgres();
+    machine.write(&claude::path("s"), claude::turn(0, "a \0 nul", "walrus"));
+    let mut app = machine.start().await;
+    let imported = Chat::of(&app.chat_of_session("main", "s").await);
+    app.machine.write(&claude::path("s"), claude::turn(0, "a \0 nul", "narwhal") + &claude::turn(5, "more", "yes"));
+    app.entry_with(&imported, "reply", "yes").await;
+
+    let chat = app.start_chat(&app.fake_agent(json!({})).await, "run ls\nsay \0 done").await;
+    assert_eq!(app.answer(&chat, &app.permission_request(&chat).await, "once").await, 204);
+    app.ended(&chat).await;
+    app.restart().await;
+    assert_eq!(app.lines(&chat).await[3], "reply: \0 done");
+    assert_eq!(app.pages("/chats?limit=1").await.len(), 2);
+    assert_eq!(app.list("/projects").await.len(), 2);
+    assert_eq!((app.list("/search?q=walrus").await.len(), app.list("/search?q=narwhal").await.len()), (0, 1));
+    assert!(!app.machine.path("data/hub.db").exists());
+}
+
+#[tokio::test]
+async fn usage_and_prices_work() {
+    crate::list::prices_can_be_overridden_on(Machine::on_postgres()).await;
+}

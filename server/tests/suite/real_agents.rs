@@ -1,0 +1,291 @@
+//! One suite for the four real agents, run against the scripted model.
+
+use serde_json::{Value, json};
+use testkit::{
+    Chat, TestApp,
+    real_agents::{ScriptedModel, edit, machine_with, prompt_in_terminal, shell, subagent},
+};
+
+macro_rules! suite {
+    ($($runtime:ident),+) => {$(
+        mod $runtime {
+            #[tokio::test]
+            async fn streams_and_uses_tools_with_permission() {
+                super::streams_and_uses_tools_with_permission(stringify!($runtime)).await;
+            }
+
+            #[tokio::test]
+            async fn stops_fails_and_goes_on() {
+                super::stops_fails_and_goes_on(stringify!($runtime)).await;
+            }
+
+            #[tokio::test]
+            async fn resumes_after_a_restart_and_after_the_terminal() {
+                super::resumes_after_a_restart_and_after_the_terminal(stringify!($runtime)).await;
+            }
+
+            #[tokio::test]
+            async fn a_subagent_opens_from_its_call() {
+                super::a_subagent_opens_from_its_call(stringify!($runtime)).await;
+            }
+        }
+    )+};
+}
+
+suite!(claude, codex, opencode, gemini);
+
+/// With the agent that was found on the machine.
+async fn start(runtime: &str) -> (TestApp, ScriptedModel, String) {
+    let (machine, model) = machine_with(runtime).await;
+    let app = machine.start().await;
+    let agent = discovered(&app, runtime).await;
+    (app, model, agent)
+}
+
+async fn discovered(app: &TestApp, runtime: &str) -> String {
+    let agent = app.list("/agents").await.into_iter().find(|agent| agent["runtime"] == runtime).unwrap();
+    assert_eq!(agent["readiness"]["state"], "ready");
+    agent["id"].as_str().unwrap().to_owned()
+}
+
+fn served_usage(model: &ScriptedModel) -> Value {
+    let calls = model.served().len();
+    json!({"input": 1000 * calls, "output": 50 * calls, "cache_read": 200 * calls, "cache_write": 0})
+}
+
+async fn texts(app: &TestApp, chat: &Chat, kind: &str) -> Vec<String> {
+    let prefix = format!("{kind}: ");
+    app.lines(chat).await.iter().filter_map(|line| line.strip_prefix(&prefix).map(str::to_owned)).collect()
+}
+
+async fn assert_is_whole(app: &TestApp, chat: &Chat, model: &ScriptedModel) {
+    let ended = app.ended(chat).await;
+    assert_eq!(
+        (&ended["status"], &ended["skipped_records"]),
+        (&json!("idle"), &json!(0)),
+        "{:#?}",
+        app.lines(chat).await
+    );
+    assert_eq!(ended["usage"], served_usage(model));
+    assert_eq!(app.get("/chats").await["total"], 1);
+}
+
+async fn streams_and_uses_tools_with_permission(runtime: &str) {
+    let (app, model, agent) = start(runtime).await;
+    let (file, command) = (app.machine.path("project/a.txt"), "touch made.txt; echo hello-from-shell");
+    app.machine.write("project/a.txt", "alpha\nbeta\n");
+    let script = format!(
+        "@@think pondering\n@@say first words\n{}\n{}\n@@say all done",
+        shell(runtime, command),
+        edit(runtime, file.to_str().unwrap())
+    );
+    let chat = app.start_chat(&agent, &script).await;
+
+    let request = app.permission_request(&chat).await;
+    assert_eq!(request["tool"]["input"], command);
+    assert_eq!(texts(&app, &chat, "reply").await, ["first words"], "the reply is there while the turn runs");
+    assert!(!app.machine.path("project/made.txt").exists());
+    assert_eq!(app.answer(&chat, &request, "always").await, 204);
+    let request = app.permission_request(&chat).await;
+    assert!(request["tool"]["diffs"][0]["patch"].as_str().unwrap().contains("-beta\n+gamma"), "{request}");
+    assert_eq!(app.answer(&chat, &request, "once").await, 204);
+
+    assert_is_whole(&app, &chat, &model).await;
+    assert!(app.machine.path("project/made.txt").exists());
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "alpha\ngamma\n");
+    let entries = app.entries(&chat).await;
+    let shown: Vec<_> = entries.iter().filter(|entry| entry["tool"]["kind"] != "read").collect();
+    let kinds: Vec<_> = shown.iter().map(|entry| entry["kind"].as_str().unwrap()).collect();
+    assert_eq!(kinds, ["prompt", "thinking", "reply", "tool", "permission", "tool", "permission", "reply"]);
+    assert!(
+        shown[3]["text"].as_str().unwrap().lines().skip(1).any(|line| line.ends_with("hello-from-shell")),
+        "{}",
+        shown[3]
+    );
+    assert_eq!((&shown[5]["tool"]["status"], &shown[5]["tool"]["kind"]), (&json!("done"), &json!("edit")));
+    for reply in [shown[2], shown[7]] {
+        assert_eq!(reply["call"]["usage"]["output"], 50);
+        assert!(reply["call"]["tokens_per_second"].as_f64().unwrap() > 0.0);
+    }
+
+    // The rule answers the same command, and no other.
+    app.prompt(&chat, &format!("{}\n{}", shell(runtime, command), shell(runtime, "touch denied.txt"))).await;
+    let request = app.permission_request(&chat).await;
+    assert_eq!(request["tool"]["input"], "touch denied.txt");
+    assert_eq!(app.answer(&chat, &request, "deny").await, 204);
+    assert_is_whole(&app, &chat, &model).await;
+    assert!(!app.machine.path("project/denied.txt").exists());
+    assert_eq!(
+        texts(&app, &chat, "tool").await.len(),
+        entries.iter().filter(|entry| entry["kind"] == "tool").count() + 2
+    );
+}
+
+async fn stops_fails_and_goes_on(runtime: &str) {
+    let (app, model, agent) = start(runtime).await;
+    let stop = async |chat: &Chat| {
+        app.post(&format!("{chat}/stop"), Value::Null).await;
+        assert_eq!(app.ended(chat).await["status"], "idle");
+    };
+    let chat = app.start_chat(&agent, "@@slow 2000 100").await;
+    app.entry_with(&chat, "reply", "chunk2").await;
+    stop(&chat).await;
+    let lines = app.lines(&chat).await;
+    assert!(
+        lines.len() == 3 && lines[1].starts_with("reply: chunk0 chunk1 chunk2") && lines[2] == "notice: Stopped.",
+        "{lines:#?}"
+    );
+
+    // The command holds a lock for as long as it lives.
+    let command = "flock lock sh -c 'echo locked; echo > fifo; sleep 300'";
+    assert!(app.machine.command("mkfifo").arg("fifo").status().await.unwrap().success());
+    app.prompt(&chat, &shell(runtime, command)).await;
+    assert_eq!(app.answer(&chat, &app.permission_request(&chat).await, "once").await, 204);
+    tokio::fs::read(app.machine.path("project/fifo")).await.unwrap();
+    stop(&chat).await;
+    assert!(
+        std::fs::File::open(app.machine.path("project/lock")).unwrap().try_lock().is_ok(),
+        "the command outlived Stop"
+    );
+    assert_ne!(app.entry_with(&chat, "tool", "flock").await["tool"]["status"], "running");
+
+    app.prompt(&chat, &shell(runtime, "touch never.txt")).await;
+    app.permission_request(&chat).await;
+    stop(&chat).await;
+
+    app.prompt(&chat, "@@fail 400").await;
+    assert_eq!(app.ended(&chat).await["status"], "failed");
+    let errors = texts(&app, &chat, "error").await;
+    assert!(errors.len() == 1 && errors[0].contains("scripted failure 400"), "{errors:?}");
+
+    app.prompt(&chat, "@@say still here").await;
+    assert_eq!(app.ended(&chat).await["status"], "idle", "{:#?}", app.lines(&chat).await);
+    let lines = app.lines(&chat).await;
+    assert_eq!(
+        (texts(&app, &chat, "prompt").await.len(), texts(&app, &chat, "reply").await.len()),
+        (5, 2),
+        "{lines:#?}"
+    );
+    assert_eq!(texts(&app, &chat, "notice").await, ["Stopped."; 3], "{lines:#?}");
+    assert_eq!(lines[lines.len() - 2..], ["prompt: @@say still here", "reply: still here"]);
+    assert!(!model.served().is_empty() && !app.machine.path("project/never.txt").exists());
+    assert_eq!(app.get("/chats").await["total"], 1);
+}
+
+async fn resumes_after_a_restart_and_after_the_terminal(runtime: &str) {
+    let (mut app, model, agent) = start(runtime).await;
+    // Each answer is told apart from its prompt by being joined from two directives.
+    let script = |word: &str| format!("@@say answer-\n@@say {word}");
+    let chat = app.start_chat(&agent, &script("one")).await;
+    assert_is_whole(&app, &chat, &model).await;
+    let first_ids: Vec<_> = app.entries(&chat).await.iter().map(|entry| entry["id"].clone()).collect();
+
+    app.restart().await;
+    app.prompt(&chat, &script("two")).await;
+    assert_is_whole(&app, &chat, &model).await;
+    assert!(model.served().last().unwrap().to_string().contains("answer-one"));
+
+    let session = app.get(&chat.to_string()).await["provider_session_id"].as_str().unwrap().to_owned();
+    prompt_in_terminal(&app.machine, runtime, &session, "in the terminal\n@@say answer-\n@@say three\n").await;
+    app.entry_with(&chat, "reply", "answer-three").await;
+    app.prompt(&chat, &script("four")).await;
+    assert_is_whole(&app, &chat, &model).await;
+
+    let (request, answers) =
+        (model.served().last().unwrap().to_string(), ["answer-one", "answer-two", "answer-three", "answer-four"]);
+    assert!(answers[..3].iter().all(|answer| request.contains(answer)), "a turn was lost");
+    assert_eq!(texts(&app, &chat, "reply").await, answers);
+    let entries = app.entries(&chat).await;
+    assert!(entries.iter().map(|entry| &entry["kind"]).eq(["prompt", "reply"].repeat(4)), "{entries:#?}");
+    assert!(entries.iter().map(|entry| &entry["id"]).take(2).eq(&first_ids));
+}
+
+async fn a_subagent_opens_from_its_call(runtime: &str) {
+    let (machine, model) = machine_with(runtime).await;
+    let app = machine.start().await;
+    let settings = json!({"name": "Boss", "runtime": runtime, "permissions": "allow", "instructions": "Answer as a lighthouse keeper."});
+    let agent = app.post("/agents", settings).await;
+    let chat = app
+        .start_chat(
+            agent["id"].as_str().unwrap(),
+            &format!("{}\n@@say over", subagent(runtime, "@@say from the helper")),
+        )
+        .await;
+    assert_eq!(app.ended(&chat).await["status"], "idle");
+    assert!(model.served()[0].to_string().contains("Answer as a lighthouse keeper."));
+
+    let call = app.entry_where(&chat, |entry| entry["tool"]["subagent_chat_id"].is_string()).await;
+    let child = Chat(call["tool"]["subagent_chat_id"].as_str().unwrap().to_owned());
+    app.entry_with(&child, "reply", "from the helper").await;
+    assert!(app.entries(&child).await.iter().all(|entry| entry["role"] != "user"));
+    assert_eq!(texts(&app, &chat, "reply").await, ["over"]);
+    assert_eq!(app.get("/chats").await["total"], 1);
+    app.until("/usage", |report| report["total"]["usage"] == served_usage(&model)).await;
+}
+
+#[tokio::test]
+async fn a_first_prompt_that_failed_keeps_its_place() {
+    for runtime in ["claude", "codex", "gemini", "opencode"] {
+        let (app, model, agent) = start(runtime).await;
+        let chat = app.start_chat(&agent, "@@fail 400").await;
+        assert_eq!(app.ended(&chat).await["status"], "failed");
+        app.prompt(&chat, "@@say second").await;
+        assert_is_whole(&app, &chat, &model).await;
+        let entries = app.entries(&chat).await;
+        assert!(entries.iter().map(|entry| &entry["kind"]).eq(["prompt", "error", "prompt", "reply"]), "{entries:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_chat_whose_transcript_is_gone_says_so_at_its_end() {
+    let (mut app, _model, agent) = start("claude").await;
+    let chat = app.start_chat(&agent, "@@say kept").await;
+    app.ended(&chat).await;
+    app.kill().await;
+    std::fs::remove_dir_all(app.machine.path("home/.claude/projects")).unwrap();
+    app.restart().await;
+    app.prompt(&chat, "more").await;
+    assert_eq!(app.ended(&chat).await["status"], "failed");
+    let lines = app.lines(&chat).await;
+    assert_eq!(lines[..3], ["prompt: @@say kept", "reply: kept", "prompt: more"]);
+    assert!(lines[3].starts_with("error: The agent could not resume this chat."), "{lines:#?}");
+}
+
+#[tokio::test]
+async fn an_opencode_subagents_request_reaches_the_person() {
+    let (app, _model, agent) = start("opencode").await;
+    let chat = app.start_chat(&agent, &subagent("opencode", &shell("opencode", "touch by-helper.txt"))).await;
+    let request = app.permission_request(&chat).await;
+    assert_eq!(request["tool"]["input"], "touch by-helper.txt");
+    assert_eq!(app.answer(&chat, &request, "once").await, 204);
+    assert_eq!(app.ended(&chat).await["status"], "idle");
+    assert!(app.machine.path("project/by-helper.txt").exists());
+}
+
+#[tokio::test]
+async fn opencodes_silent_retries_are_shown() {
+    let (app, _model, agent) = start("opencode").await;
+    let chat = app.start_chat(&agent, "@@fail 500").await;
+    app.entry_with(&chat, "notice", "Retrying: scripted failure 500").await;
+}
+
+#[tokio::test]
+async fn an_agent_without_a_login_says_what_to_run() {
+    for (runtime, key, command) in [
+        ("claude", "ANTHROPIC_API_KEY", "claude /login"),
+        ("codex", "", "codex login"),
+        ("gemini", "GEMINI_API_KEY", "gemini"),
+    ] {
+        let (mut machine, _model) = machine_with(runtime).await;
+        machine.env.retain(|name, _| name != key && name != "GOOGLE_GEMINI_BASE_URL");
+        machine.write("home/.codex/config.toml", "");
+        machine.write("home/.gemini/settings.json", "{}");
+        let app = machine.start().await;
+        let chat = app.start_chat(&discovered(&app, runtime).await, "hello").await;
+        assert_eq!(app.ended(&chat).await["status"], "failed");
+        assert_eq!(
+            app.lines(&chat).await,
+            ["prompt: hello".to_owned(), format!("error: The agent is not signed in. Run: {command}")]
+        );
+    }
+}

@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""An ACP agent that misbehaves on request, for the faults that real agents cannot be made to show.
+
+The prompt is the script, one directive per line; a prompt without any is answered with "ok":
+
+    say TEXT      stream TEXT word by word; `\\n` is a line end
+    think TEXT    stream a thought
+    gate NAME     wait until the file NAME exists in the session's folder, or until cancelled
+    run COMMAND   ask for permission, then report a tool call with live output
+    edit PATH     ask for permission to edit a file
+    todos         report a to-do list
+    env           say the names of the environment's variables
+    spawn         start a process that leaves this one's session, and say both process ids
+    deaf          ignore cancellation from here on
+    crash         exit in the middle of the turn
+    fail CODE     answer with that JSON-RPC error
+
+Every prompt is appended to `prompts.log` in the session's folder.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+import uuid
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+USAGE = {"inputTokens": 1000, "cachedReadTokens": 200, "outputTokens": 50, "totalTokens": 1250}
+OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+ORPHAN = "import os, time\nif os.fork() == 0:\n os.setsid(); print(os.getpid(), flush=True); time.sleep(300)"
+
+
+class Agent:
+    def __init__(self, resumes: bool) -> None:
+        self.resumes = resumes
+        self.session = ""
+        self.cancelled = threading.Event()
+        self.deaf = False
+        self.answers: queue.Queue[Json] = queue.Queue()
+        self.ids = itertools.count(1)
+        self.lock = threading.Lock()
+
+    def send(self, **message: Any) -> None:
+        with self.lock:
+            print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+    def update(self, kind: str, /, **fields: Any) -> None:
+        self.send(
+            method="session/update", params={"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}}
+        )
+
+    def say(self, text: str, kind: str = "agent_message_chunk") -> None:
+        for word in text.replace("\\n", "\n").split(" "):
+            self.update(kind, content={"type": "text", "text": f"{word} "})
+
+    def use_tool(self, **call: Any) -> None:
+        call_id = f"call-{next(self.ids)}"
+        self.update("tool_call", toolCallId=call_id, status="pending", **call)
+        params = {"sessionId": self.session, "toolCall": {"toolCallId": call_id}, "options": OPTIONS}
+        self.send(id=call_id, method="session/request_permission", params=params)
+        choice = self.answers.get()["outcome"].get("optionId", "cancelled")
+        output = [{"type": "content", "content": {"type": "text", "text": f"answer: {choice}"}}]
+        status = "completed" if choice == "allow_once" else "failed"
+        self.update("tool_call_update", toolCallId=call_id, status=status, content=output)
+
+    def play(self, verb: str, rest: str) -> None:
+        if verb == "say":
+            self.say(rest)
+        elif verb == "think":
+            self.say(rest, "agent_thought_chunk")
+        elif verb == "gate":
+            while not Path(rest).exists() and not self.cancelled.wait(0.01):
+                pass
+        elif verb == "run":
+            self.use_tool(kind="execute", title="Terminal", rawInput={"command": rest})
+        elif verb == "edit":
+            diff = {"type": "diff", "path": str(Path(rest).absolute()), "oldText": "old\n", "newText": "new\n"}
+            self.use_tool(kind="edit", title="Edit", content=[diff])
+        elif verb == "todos":
+            self.update(
+                "plan", entries=[{"content": "one", "status": "completed"}, {"content": "two", "status": "pending"}]
+            )
+        elif verb == "env":
+            self.say(",".join(sorted(os.environ)))
+        elif verb == "spawn":
+            parent = subprocess.Popen([sys.executable, "-c", ORPHAN], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+            assert parent.stdout
+            self.say(f"{os.getpid()} {int(parent.stdout.readline())} spawned")
+        elif verb == "deaf":
+            self.deaf = True
+        elif verb == "crash":
+            print("out of cheese", file=sys.stderr, flush=True)
+            os._exit(3)
+        else:
+            self.say("ok")
+
+    def turn(self, request_id: int, text: str) -> None:
+        with Path("prompts.log").open("a", encoding="utf-8") as log:
+            log.write(json.dumps(text) + "\n")
+        for verb, _, rest in (line.partition(" ") for line in text.splitlines()):
+            if verb == "fail":
+                return self.send(id=request_id, error={"code": int(rest), "message": "scripted failure"})
+            self.play(verb, rest)
+            if self.cancelled.is_set():
+                return self.send(id=request_id, result={"stopReason": "cancelled"})
+        return self.send(id=request_id, result={"stopReason": "end_turn", "usage": USAGE})
+
+    def handle(self, message: Json) -> None:
+        method, params = message.get("method"), message.get("params", {})
+        if method is None:
+            self.answers.put(message["result"])
+        elif method == "initialize":
+            self.send(
+                id=message["id"], result={"protocolVersion": 1, "agentCapabilities": {"loadSession": self.resumes}}
+            )
+        elif method in ("session/new", "session/load"):
+            self.session = params.get("sessionId") or str(uuid.uuid4())
+            if method == "session/load":
+                self.say("replayed history")
+            self.send(id=message["id"], result={"sessionId": self.session, "models": {"currentModelId": "fake-1"}})
+        elif method == "session/prompt":
+            self.cancelled.clear()
+            text = "".join(block["text"] for block in params["prompt"])
+            threading.Thread(target=self.turn, args=(message["id"], text), daemon=True).start()
+        elif method == "session/cancel" and not self.deaf:
+            self.cancelled.set()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--no-resume", action="store_true", help="do not offer session/load")
+    agent = Agent(resumes=not parser.parse_args().no_resume)
+    print("a banner that is not JSON", flush=True)
+    for line in sys.stdin:
+        agent.handle(json.loads(line))
+    # Stay, as a stuck agent would: whoever started this process must end it.
+    threading.Event().wait(300)
+
+
+if __name__ == "__main__":
+    main()
