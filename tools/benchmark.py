@@ -99,7 +99,7 @@ def cold_start(hub: Hub, truth: Any) -> dict[str, str]:
         "Cold index, elapsed": f"{whole:.1f} s",
         "First chats listed on a cold start": f"{first:.2f} s",
         "Memory, peak while indexing": hub.memory("VmHWM"),
-        "Memory, after indexing": hub.memory("VmRSS"),
+        "Memory after indexing, without mapped files": hub.memory("RssAnon"),
     }
 
 

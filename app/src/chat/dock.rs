@@ -71,7 +71,7 @@ pub fn dock(state: ChatState, scroll: Scroll) -> AnyView {
         <p class="note" hidden=move || !in_terminal()>{icon(LuSquareTerminal)}<span>{t().in_terminal_why}</span></p>
         {agent_readiness(state)}
         <Composer draft action=urls().path(&format!("/forms/chats/{}", state.id)) send>
-            <button type="button" class="button stop" hidden=move || !can_stop() on:click=move |_| draft.errand.run(remote::stop_turn(state.id))>
+            <button type="button" class="button stop" aria-label=t().stop hidden=move || !can_stop() on:click=move |_| draft.errand.run(remote::stop_turn(state.id))>
                 {icon(LuSquare)}<span>{t().stop}</span>
             </button>
         </Composer>

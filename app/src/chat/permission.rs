@@ -42,10 +42,10 @@ fn card(state: ChatState, row: RwSignal<Row>, request: &Permission) -> AnyView {
             {tool::request(state.id, &request.tool)}
             <div class="actions">
                 {button(Answer::Once, t().allow_once, "button primary")}
-                {button(Answer::Always, t().allow_always, "button")}
+                {request.rule.is_some().then(|| button(Answer::Always, t().allow_always, "button"))}
                 {button(Answer::Deny, t().deny, "button")}
             </div>
-            <p class="hint">{fill(t().always_means, rule_meaning(&request.rule))}</p>
+            {request.rule.as_ref().map(|rule| view! { <p class="hint">{fill(t().always_means, rule_meaning(rule))}</p> })}
             {errand.problem()}
         </div>
     }

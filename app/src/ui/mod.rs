@@ -56,7 +56,7 @@ pub fn title_of(chat: &Chat) -> String {
 pub fn command_box(command: String) -> AnyView {
     view! {
         <div class="code command">
-            <pre><code>{command}</code></pre>
+            <pre tabindex="0"><code>{command}</code></pre>
             <button type="button" class="copy" data-copied=t().copied><span>{t().copy}</span></button>
         </div>
     }

@@ -59,9 +59,9 @@ impl Loose for Value {
 }
 
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}');
-    serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(bytes))))
 }
 
 /// JavaScript writes half of a surrogate pair when it cuts a string, and a Rust string cannot hold one.

@@ -105,13 +105,8 @@ impl Reading {
         self.state.memory.has_conversation
     }
 
-    /// Whether there were records, and none of a known type.
-    pub fn is_unknown_format(&self) -> bool {
-        self.state.line > 0 && self.state.line == u64::from(self.state.memory.facts.skipped_records)
-    }
-
-    pub fn lines_read(&self) -> u64 {
-        self.state.line
+    pub fn has_skipped_records(&self) -> bool {
+        self.state.memory.facts.skipped_records > 0
     }
 
     /// Reads the next batch, which stops short of line `until`.

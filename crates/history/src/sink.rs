@@ -141,6 +141,7 @@ impl<'a> Sink<'a> {
             let is_command = text.strip_prefix(['/', '!']).is_some_and(|rest| !rest.trim().contains([' ', '\n']));
             self.title(if is_command { TitleSource::Command } else { TitleSource::Prompt }, text);
             self.memory.skipped = Default::default();
+            self.memory.facts.prompted = self.time;
         }
         self.input_arrived();
         Some(self.interjection(id, text, images))

@@ -83,11 +83,15 @@ pub fn command(input: &Value) -> Option<String> {
     }
     match input["command"].items() {
         [] => None,
-        [shell, flag, script] if shell.text().ends_with("sh") && matches!(flag.text(), "-c" | "-lc") => {
-            script.owned_text()
-        }
+        [shell, flag, script] if is_shell(shell.text()) && matches!(flag.text(), "-c" | "-lc") => script.owned_text(),
         words => shlex::try_join(words.iter().map(Loose::text)).ok(),
     }
+}
+
+fn is_shell(program: &str) -> bool {
+    let folders = ["/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
+    let name = folders.iter().find_map(|folder| program.strip_prefix(folder)).unwrap_or(program);
+    matches!(name, "sh" | "bash" | "zsh")
 }
 
 /// The whole list, if this is a tool that sets the to-do list.

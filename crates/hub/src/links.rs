@@ -200,7 +200,8 @@ impl Hub {
                 .filter(outbox::Column::Node.eq(&node.id))
                 .filter(outbox::Column::Command.is_not_null());
             let Some(mut row) = waiting.order_by_asc(outbox::Column::No).one(&self.db.pool).await? else {
-                link.outbox_filled.notified().await;
+                // A caller that hung up during its commit never says that it added a command.
+                let _ = tokio::time::timeout(Duration::from_secs(3), link.outbox_filled.notified()).await;
                 continue;
             };
             let command = rmp_serde::from_slice(&row.command.take().unwrap_or_default())?;

@@ -165,8 +165,8 @@ named_enum!(TodoStatus {
 pub struct Permission {
     /// Never cut: a person must see all that they allow.
     pub tool: Tool,
-    /// What "always" would allow from now on.
-    pub rule: RuleScope,
+    /// What "always" would allow from now on. `None` if the agent says too little of the call to know it again.
+    pub rule: Option<RuleScope>,
     pub decision: Option<Decision>,
 }
 

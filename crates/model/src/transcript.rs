@@ -81,6 +81,8 @@ pub struct Facts {
     pub skipped_records: u32,
     /// The last turn has begun and has not ended.
     pub turn_open: bool,
+    /// When the last turn's prompt was given.
+    pub prompted: Option<Millis>,
 }
 
 named_enum!(

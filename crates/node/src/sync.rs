@@ -1,6 +1,10 @@
 //! Sends the hub what follows its cursors. First import, live tail, restart and reconnect are all this one loop.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::Result;
 use history::Reading;
@@ -79,9 +83,15 @@ impl Sender {
                 None => return transcripts,
             };
             let Some(work) = work else { continue };
-            if let Err(error) = self.read(&work, roots, &mut transcripts, &mut bytes, budget) {
-                self.node.library.finished(&work, Some(unread(&work, Some(error.to_string()))));
-            }
+            // A file that breaks a parser must not stop all the others.
+            let error = match catch_unwind(AssertUnwindSafe(|| {
+                self.read(&work, roots, &mut transcripts, &mut bytes, budget)
+            })) {
+                Ok(Ok(())) => continue,
+                Ok(Err(error)) => error.to_string(),
+                Err(_) => "the parser failed; see the log".to_owned(),
+            };
+            self.node.library.finished(&work, Some(unread(&work, Some(error))));
         }
     }
 
@@ -105,7 +115,7 @@ impl Sender {
             let (batch, cursor) = reading.next_batch(work.until)?;
             // An emptied file is left alone too: the hub's copy outlives its source.
             if !reading.has_conversation() {
-                library.finished(work, reading.is_unknown_format().then(|| unread(work, None)));
+                library.finished(work, reading.has_skipped_records().then(|| unread(work, None)));
                 return Ok(());
             }
             let (source, facts) = (reading.source(), &batch.facts);

@@ -82,8 +82,8 @@ struct FileDiff {
 struct PermissionRequest {
     /// Null while it waits for an answer.
     decision: Option<Decision>,
-    /// What `always` would allow.
-    rule: RuleScope,
+    /// What `always` would allow. Where this is null, it counts as `once`.
+    rule: Option<RuleScope>,
 }
 
 impl Entry {

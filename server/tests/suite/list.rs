@@ -70,7 +70,7 @@ async fn a_history_that_appears_later_becomes_an_agent() {
 async fn files_of_other_generations_are_reported() {
     let machine = Machine::fresh();
     let files = [
-        ("home/.claude/projects/p/odd.jsonl", "{\"kind\":\"future\"}\n"),
+        ("home/.claude/projects/p/odd.jsonl", "{\"type\":\"mode\"}\n{\"kind\":\"future\"}\n"),
         ("home/.codex/sessions/rollout-2025-04-17-a.json", "{\"session\":{},\"items\":[]}"),
         ("home/.gemini/tmp/p/chats/session-1.json", "[]"),
         ("home/.local/share/opencode/opencode.db", "not a database, although it is named like one"),

@@ -7,5 +7,6 @@ mod list;
 mod postgres;
 mod real_agents;
 mod search;
+mod stored;
 mod sync;
 mod turns;

@@ -153,3 +153,46 @@ async fn a_subagent_stays_out_of_the_list_and_opens_from_its_call() {
         409
     );
 }
+
+#[tokio::test]
+async fn a_prompt_waits_for_the_terminal_through_a_stop_and_a_restart() {
+    // A record from the future counts as written when its file was.
+    let (mut app, chat, path) =
+        start_with(jsonl(&[with(claude::user(0, "long job"), json!({"timestamp": "2999-01-01T00:00:00Z"}))])).await;
+    let waits = async |app: &TestApp| {
+        let is_waiting =
+            |page: &Value| page["items"][0]["state"] == "waiting_for_terminal" && page["items"][0]["text"] == "second";
+        app.until(&format!("{chat}/prompts"), is_waiting).await;
+        app.until(&chat.to_string(), |chat| chat["in_terminal"] == true).await;
+    };
+    app.prompt(&chat, "first").await;
+    app.prompt(&chat, "second").await;
+    app.post(&format!("{chat}/stop"), Value::Null).await;
+    waits(&app).await;
+    app.restart().await;
+    waits(&app).await;
+
+    app.machine.append(&path, jsonl(&[claude::reply(1, "finished")]));
+    app.ended(&chat).await;
+    let expected = ["prompt: long job", "prompt: first", "notice: Stopped.", "reply: finished", "prompt: second"];
+    assert_eq!(app.lines(&chat).await[..5], expected);
+}
+
+#[tokio::test]
+async fn a_turn_cut_by_a_crash_leaves_later_terminal_turns_alone() {
+    let app = Machine::fresh().start().await;
+    let never_starts = json!({"name": "Slow", "runtime": "claude", "folder": app.machine.path("project"), "command": ["/bin/sleep", "300"]});
+    app.post("/agents", never_starts).await;
+    let first = with(claude::user(0, "one"), json!({"cwd": app.machine.path("project")}));
+    app.machine.write(&claude::path("s"), jsonl(&[first, claude::reply(1, "1")]));
+    let (chat, mut app) = (Chat::of(&app.chat_of_session("main", "s").await), app);
+    app.prompt(&chat, "from the web").await;
+    app.entry_with(&chat, "prompt", "from the web").await;
+    app.kill().await;
+    app.machine.append(&claude::path("s"), claude::turn(10, "typed later", "2"));
+    app.restart().await;
+    assert_eq!(app.ended(&chat).await["status"], "failed");
+    let lines = app.lines(&chat).await;
+    assert!(lines[2] == "prompt: from the web" && lines[3].starts_with("error: MultiAgent went down"), "{lines:#?}");
+    assert_eq!(lines[4..], ["prompt: typed later", "reply: 2"]);
+}

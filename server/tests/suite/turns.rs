@@ -272,5 +272,6 @@ async fn a_missing_adapter_is_offered_and_installed_at_its_pinned_version() {
     app.until(&path, |agent| agent["readiness"]["state"] == "ready").await;
     assert!(std::fs::read_to_string(app.machine.path("home/npm.log")).unwrap().contains(package));
     app.prompt(&chat, "say hello").await;
-    app.entry_with(&chat, "reply", "hello").await;
+    app.ended(&chat).await;
+    assert_eq!(app.lines(&chat).await[2..], ["prompt: say hello", "reply: hello"]);
 }

@@ -108,7 +108,7 @@ impl Parser {
         if meta["forked_from_id"].is_string() || meta["id"] != sink.source.session {
             self.forked_at = time_in_id(&sink.source.session);
         }
-        self.tokens.starts_with_inherited_total |= !meta["history_base"].is_null();
+        self.tokens.total_is_known |= !meta["history_base"].is_null();
         if std::mem::replace(&mut self.has_header, true) {
             return;
         }

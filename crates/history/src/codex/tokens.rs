@@ -20,9 +20,9 @@ pub struct Tokens {
     scope: String,
     calls_in_scope: u32,
     total: Usage,
-    /// The file points at its parent's history, so the total that it starts with is the parent's.
-    pub starts_with_inherited_total: bool,
-    /// Newer files describe each call twice, and then only the usage records count.
+    /// Until the model writes, a new total only restates calls that a parent's file or a usage record has counted.
+    pub total_is_known: bool,
+    /// Newer versions describe each call twice, and then only the usage records count. Versions can take turns.
     has_usage_records: bool,
     last_counted: Option<Usage>,
     holder: Holder,
@@ -34,6 +34,7 @@ impl Tokens {
     pub fn enter_scope(&mut self, id: &str) {
         if self.scope != id {
             (self.scope, self.calls_in_scope, self.last_counted) = (id.to_owned(), 0, None);
+            self.total_is_known |= std::mem::take(&mut self.has_usage_records);
         }
     }
 
@@ -45,7 +46,7 @@ impl Tokens {
     pub fn model_wrote(&mut self, entry: Option<EntryId>, is_reply: bool, sink: &Sink) {
         self.holder.offer(entry, is_reply);
         self.span.get_or_insert((sink.memory.input_at, None)).1 = sink.time;
-        self.starts_with_inherited_total = false;
+        self.total_is_known = false;
     }
 
     pub fn token_count(&mut self, info: &Value, inherited: bool, sink: &mut Sink) {
@@ -54,7 +55,7 @@ impl Tokens {
             return;
         }
         self.calls_in_scope += 1;
-        if !self.has_usage_records && !self.starts_with_inherited_total {
+        if !self.has_usage_records && !self.total_is_known {
             self.last_counted = Some(last);
             let key = format!("{}:{}:{}", self.scope, self.calls_in_scope, total.total());
             self.count(&key, last, inherited, sink);

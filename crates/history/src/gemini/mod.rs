@@ -33,6 +33,11 @@ pub fn list(state_folder: &Path) -> Listing {
     for (id, mut files) in sessions {
         // Resuming a document copies it into a log. The log that is being written is the longest, and goes last.
         files.sort_by_key(|file| (file.name().ends_with(".jsonl"), file.seen.length));
+        // Loading a session leaves a stub with its id for a moment, which must not shift the real file's lines.
+        let is_stub = |file: &File| fs::read(&file.path).is_ok_and(|log| log.split(|byte| *byte == b'\n').count() <= 3);
+        if files.len() > 1 && files.last().is_some_and(|longest| !is_stub(longest)) {
+            files.retain(|file| !file.name().ends_with(".jsonl") || !is_stub(file));
+        }
         listing.sources.push(Source::of_files(Runtime::Gemini, id, files));
     }
     listing

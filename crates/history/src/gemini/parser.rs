@@ -112,7 +112,7 @@ impl Parser {
         self.compressing &= !message["tokens"].is_object();
         let entries = match kind {
             _ if self.compressing => Vec::new(),
-            "user" if text.contains("<state_snapshot>") || text.starts_with("<scratchpad>") => {
+            "user" if is_summary(&text) => {
                 self.compressing = sink.memory.has_conversation;
                 sink.notice(id, Notice::Compacted);
                 Vec::new()
@@ -137,6 +137,11 @@ fn header(record: &Value, sink: &mut Sink) {
     if record["kind"] == "subagent" || parent.is_some() {
         sink.subagent_of(parent.map(str::to_owned));
     }
+}
+
+fn is_summary(text: &str) -> bool {
+    let text = text.trim().trim_matches('`').trim_start_matches("xml").trim();
+    text.starts_with("<scratchpad>") || text.starts_with("<state_snapshot>") || text.ends_with("</state_snapshot>")
 }
 
 /// Content is a string, a part or a list of parts.

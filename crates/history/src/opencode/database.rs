@@ -95,9 +95,16 @@ fn with_database<T>(
     path: &Path,
     work: impl AsyncFnOnce(&mut SqliteConnection) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    // With no write-ahead log, nobody is writing. Opened as usual, SQLite would create one in OpenCode's folder.
-    let has_log = path.with_file_name(format!("{}-wal", crate::source::file_name(path))).exists();
-    let options = SqliteConnectOptions::new().filename(path).read_only(true).immutable(!has_log);
+    let has = |suffix: &str| path.with_file_name(format!("{}-{suffix}", crate::source::file_name(path))).exists();
+    // OpenCode fails to start if it meets a lock, and a reader takes one to set up the log's shared memory.
+    // With no log at all nobody is writing, and an ordinary reader would create one in OpenCode's folder.
+    let manner = match (has("wal"), has("shm")) {
+        (false, _) => "immutable=1",
+        (true, true) => "readonly_shm=1",
+        (true, false) => "mode=ro",
+    };
+    let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let options = SqliteConnectOptions::new().filename(format!("file:{escaped}?{manner}")).read_only(true);
     block_on(async {
         let mut database = options.disable_statement_logging().connect().await?;
         let result = work(&mut database).await;

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use model::{
     Millis,
     entry::{Notice, ToolResult, ToolStatus},
@@ -25,6 +27,9 @@ pub struct Parser {
     /// Messages older than this were cloned from another session.
     forked_at: Option<Millis>,
     last_prompt: u64,
+    /// Some providers number their calls anew in every reply. A session is read whole, so this need not be stored.
+    #[serde(skip)]
+    call_ids: HashSet<String>,
 }
 
 impl Parser {
@@ -92,7 +97,11 @@ impl Parser {
                 "text" if part["synthetic"].is_true() || is_compaction_summary => {}
                 "text" => holder.offer(sink.reply(id, part["text"].text(), Vec::new()), true),
                 "reasoning" => holder.offer(sink.thinking(id, part["text"].text()), false),
-                "tool" => holder.offer(Some(tool_call(part, sink)), false),
+                "tool" => {
+                    let call_id = part.first_text(&["callID", "id"]).unwrap_or_default().to_owned();
+                    let call_id = if self.call_ids.insert(call_id.clone()) { call_id } else { id.to_string() };
+                    holder.offer(Some(tool_call(&call_id, part, sink)), false);
+                }
                 other => understood &= QUIET_PARTS.contains(&other),
             }
         }
@@ -165,8 +174,8 @@ impl Parser {
     }
 }
 
-fn tool_call(part: &Value, sink: &mut Sink) -> EntryId {
-    let (call_id, state) = (part.first_text(&["callID", "id"]).unwrap_or_default(), &part["state"]);
+fn tool_call(call_id: &str, part: &Value, sink: &mut Sink) -> EntryId {
+    let state = &part["state"];
     let entry = sink.tool(call_id, part.first_text(&["tool", "name"]).unwrap_or_default(), &state["input"]);
     let metadata = &state["metadata"];
     let status = match state["status"].text() {

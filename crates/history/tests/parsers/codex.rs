@@ -115,3 +115,10 @@ fn a_subagent_leaves_out_what_it_inherited() {
     assert_eq!(chat.lines(), ["prompt: task", "reply: 2"]);
     assert_eq!((chat.facts.parent_session.as_deref(), chat.usage()), (Some("p"), [10, 5, 100, 0]));
 }
+
+#[test]
+fn an_older_version_that_continues_a_thread_is_still_counted() {
+    let restated =
+        jsonl(&[record(20, "event_msg", json!({"type": "task_started", "turn_id": id(20)})), token_count(20, 7)]);
+    assert_eq!(read(sample() + &restated + &turn(20, 8, "more", "yes")).usage(), [26, 15, 300, 4]);
+}

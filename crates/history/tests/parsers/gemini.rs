@@ -70,3 +70,8 @@ fn a_document_and_the_log_that_resumed_it_are_one_chat() {
     assert_eq!(chat.lines(), ["prompt: one", "reply: 1", "prompt: two", "reply: 2"]);
     assert_eq!(chat.usage(), [20, 10, 200, 0]);
 }
+
+#[test]
+fn a_prompt_about_snapshots_is_still_a_prompt() {
+    assert_eq!(read(&[user(0, "What is <state_snapshot> for?")]).lines(), ["prompt: What is <state_snapshot> for?"]);
+}

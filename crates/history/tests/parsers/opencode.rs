@@ -111,3 +111,32 @@ fn each_release_counted_tokens_its_own_way() {
         assert_eq!(home.read(&session).usage(), expected, "{version} {provider}");
     }
 }
+
+#[test]
+fn calls_that_share_an_id_are_all_shown() {
+    let home = Home::new(Runtime::Opencode);
+    let mut database = Database::create(&home);
+    database.session("s", "1.4.0");
+    for (second, command) in [(1, "ls"), (2, "pwd")] {
+        let call = json!({"type": "tool", "tool": "bash", "callID": "call_0", "state": {"status": "completed", "input": {"command": command}}});
+        database.message("s", second, &message(second, "assistant", "").0, &[call]);
+    }
+    assert_eq!(home.read("s").lines(), ["tool: bash ls", "tool: bash pwd"]);
+}
+
+/// Setting up the log's shared memory takes a lock that makes a starting OpenCode fail.
+#[test]
+fn a_log_left_by_a_killed_writer_is_read_without_touching_its_shared_memory() {
+    let (running, killed) = (Home::new(Runtime::Opencode), Home::new(Runtime::Opencode));
+    let mut database = Database::create(&running);
+    database.session("s", "1.4.0");
+    let (prompt, text) = message(0, "user", "only in the log");
+    database.message("s", 0, &prompt, &[text]);
+    let path = |suffix: &str| format!("home/.local/share/opencode/opencode.db{suffix}");
+    for suffix in ["", "-wal"] {
+        killed.write(&path(suffix), std::fs::read(running.folder.path().join(path(suffix))).unwrap());
+    }
+    let shared_memory = killed.write(&path("-shm"), [7; 32768]);
+    assert_eq!(killed.read("s").lines(), ["prompt: only in the log"]);
+    assert!(std::fs::read(shared_memory).unwrap() == [7; 32768]);
+}

@@ -154,13 +154,8 @@ impl Session {
 
     /// Picks the option that counts once. "Always" is our own rule, so that it can be listed and revoked.
     pub fn answer_permission(&self, id: &Value, options: &Value, allow: Option<bool>) {
-        let kinds: &[&str] = match allow {
-            Some(true) => &["allow_once", "allow_always"],
-            Some(false) => &["reject_once", "reject_always"],
-            None => &[],
-        };
-        let outcome = match kinds.iter().find_map(|kind| options.items().iter().find(|option| option["kind"] == *kind))
-        {
+        let kind = allow.map(|allow| if allow { "allow_once" } else { "reject_once" });
+        let outcome = match kind.and_then(|kind| options.items().iter().find(|option| option["kind"] == kind)) {
             Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
             None => json!({"outcome": "cancelled"}),
         };

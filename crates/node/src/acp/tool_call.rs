@@ -78,6 +78,16 @@ impl ToolCall {
         tool
     }
 
+    /// Whether the call says just what it would do. A title alone may be the same for very different calls.
+    pub fn is_exact(&self, quirks: &dyn Quirks) -> bool {
+        let (content, locations) = (&self.fields["content"], self.fields["locations"].items());
+        if has_diff(content) {
+            // A move's diff names only where the file goes.
+            return locations.iter().all(|place| content.items().iter().any(|diff| diff["path"] == place["path"]));
+        }
+        self.fields["rawInput"].as_object().is_some_and(|input| !input.is_empty()) || quirks.titles_are_exact()
+    }
+
     pub fn content_blocks(&self) -> Vec<Value> {
         let content = self.fields.get("laterContent").unwrap_or(&self.fields["content"]);
         content.items().iter().map(|block| block["content"].clone()).collect()

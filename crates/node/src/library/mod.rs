@@ -1,5 +1,6 @@
 //! Every transcript on this machine, and which of them hold something that the hub lacks.
 
+mod inspection;
 mod terminal;
 mod watcher;
 
@@ -10,14 +11,14 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use history::{Reading, Source};
+use history::Source;
+pub use inspection::Inspection;
 use model::{
     Millis,
     agent::{Runtime, UnreadFile},
-    entry::Body,
     ids::{AgentId, NodeId, ThreadId},
     link::NodeStatus,
-    transcript::{Cursor, Facts, Order, Placed},
+    transcript::{Cursor, Facts},
 };
 use terminal::Terminal;
 pub use watcher::watch;
@@ -81,22 +82,6 @@ pub struct Work {
     pub until: Option<u64>,
 }
 
-/// What a thread's transcript holds right now.
-#[derive(Debug, Default)]
-pub struct Inspection {
-    /// False for a runtime that keeps no transcript that we can read.
-    pub is_expected: bool,
-    pub lines: u64,
-    pub facts: Facts,
-    pub entries: Vec<Placed>,
-}
-
-impl Inspection {
-    pub fn has_answer(&self) -> bool {
-        self.entries.iter().any(|placed| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)))
-    }
-}
-
 impl Library {
     pub fn new(node: NodeId, claims: Vec<(ThreadId, ThreadId)>) -> Self {
         let library = Self { node, state: Mutex::default(), listing: Mutex::default() };
@@ -149,11 +134,15 @@ impl Library {
             state.key_of_path.retain(|_, key| state.sources.contains_key(key));
             state.unreadable.retain(|key, _| state.sources.contains_key(key));
         }
-        for (key, source) in found {
+        for (key, mut source) in found {
             let same = |known: &Known| {
                 known.source.stamp() == source.stamp() && known.source.main_path() == source.main_path()
             };
             if !state.sources.get(&key).is_some_and(same) {
+                // The file may have grown, and been read, since it was listed. If it has gone, an event says so.
+                if state.sources.contains_key(&key) {
+                    let _ = source.refresh();
+                }
                 state.key_of_path.extend(source.own_paths().map(|path| (path.to_owned(), key)));
                 state.sources.insert(key, Known { source, state_folder: state_folder.clone() });
                 state.queue(key);
@@ -228,43 +217,6 @@ impl Library {
         state.terminal.was_ours(thread);
         let key = state.key_of(thread);
         state.queue(key);
-    }
-
-    /// Reads a thread's transcript as it is now, which blocks. Only entries from `first_line` on are kept.
-    pub fn inspect(
-        &self,
-        thread: ThreadId,
-        root: &Root,
-        first_line: Option<u64>,
-    ) -> Result<Inspection, history::Error> {
-        let key = locked(&self.state).key_of(thread);
-        // A turn may have started sub-agents, whose transcripts should reach the hub with its own.
-        if first_line.is_some() || !locked(&self.state).refresh(key) {
-            self.list(root);
-        }
-        let Some(work) = locked(&self.state).work(key) else {
-            // The transcript may have been deleted. What is said now still follows the hub's copy of it.
-            let lines = locked(&self.state).cursors.get(&thread).map_or(0, history::lines_seen);
-            return Ok(Inspection { lines, ..Inspection::default() });
-        };
-        let mut reading = Reading::open(work.source.clone(), thread, work.cursor.as_ref())?;
-        if first_line.is_some_and(|line| line < reading.lines_read()) {
-            reading = Reading::open(work.source, thread, None)?;
-        }
-        let mut seen = Inspection::default();
-        while !reading.is_done() {
-            let (batch, _) = reading.next_batch(None)?;
-            seen.entries.retain(|placed| !batch.retracts.contains(&placed.entry.id));
-            let is_wanted = |placed: &Placed| first_line.is_some_and(|line| placed.order >= Order::in_line(line, 0));
-            seen.entries.extend(batch.puts.into_iter().filter(is_wanted));
-            for (id, amendment) in batch.amendments {
-                if let Some(placed) = seen.entries.iter_mut().rfind(|placed| placed.entry.id == id) {
-                    placed.entry.amend(amendment);
-                }
-            }
-            seen.facts = batch.facts;
-        }
-        Ok(Inspection { lines: reading.lines_read(), ..seen })
     }
 
     /// `caught_up` is true while nothing is due.

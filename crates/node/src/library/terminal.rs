@@ -16,7 +16,7 @@ const LONG_SILENCE: Millis = 30 * 60_000;
 #[derive(Default)]
 pub struct Terminal {
     open: HashMap<ThreadId, OpenTurn>,
-    /// What a thread's transcript holds up to this time was written by our own process.
+    /// When our last turn in a thread ended.
     ours_until: HashMap<ThreadId, Millis>,
 }
 
@@ -31,17 +31,23 @@ struct OpenTurn {
 
 impl Terminal {
     pub fn observe(&mut self, work: &Work, facts: &Facts, parent: Option<ThreadId>, grew: bool) {
+        match self.open_turn(work, facts, parent, grew) {
+            Some(turn) => self.open.insert(work.thread, turn),
+            None => self.open.remove(&work.thread),
+        };
+    }
+
+    fn open_turn(&self, work: &Work, facts: &Facts, parent: Option<ThreadId>, grew: bool) -> Option<OpenTurn> {
         // A file that was only copied here is new, but its records are not.
-        let written =
-            if grew { work.source.modified() } else { facts.updated.unwrap_or(0).min(work.source.modified()) };
+        let modified = work.source.modified();
+        let written = if grew { modified } else { facts.updated.unwrap_or(0).min(modified) };
+        // Our own process may speak between turns, but only a terminal adds a prompt.
         let is_ours =
-            work.until.is_some() || self.ours_until.get(&work.thread).is_some_and(|it| facts.updated <= Some(*it));
-        if facts.turn_open && !is_ours && facts.subagent == parent.is_some() && now() - written < LONG_SILENCE {
-            let folder = facts.folder.as_ref().map(PathBuf::from);
-            self.open.insert(work.thread, OpenTurn { written, runtime: work.source.runtime, folder, parent });
-        } else {
-            self.open.remove(&work.thread);
-        }
+            work.until.is_some() || self.ours_until.get(&work.thread).is_some_and(|it| facts.prompted <= Some(*it));
+        let is_open =
+            facts.turn_open && !is_ours && facts.subagent == parent.is_some() && now() - written < LONG_SILENCE;
+        let folder = facts.folder.as_ref().map(PathBuf::from);
+        is_open.then_some(OpenTurn { written, runtime: work.source.runtime, folder, parent })
     }
 
     pub fn was_ours(&mut self, thread: ThreadId) {
@@ -72,6 +78,14 @@ impl Library {
         locked(&self.state).terminal.open.get(&thread).is_some_and(|turn| turn.parent.is_none())
     }
 
+    /// Marks a turn that syncing has not seen, as after a restart. It looks at the machine's processes, which blocks.
+    pub(super) fn notice_terminal(&self, work: &Work, facts: &Facts) {
+        let turn = locked(&self.state).terminal.open_turn(work, facts, None, false);
+        if let Some(turn) = turn.filter(|turn| !turn.has_lapsed()) {
+            locked(&self.state).terminal.open.insert(work.thread, turn);
+        }
+    }
+
     pub fn has_busy_subagent(&self, thread: ThreadId) -> bool {
         locked(&self.state).terminal.open.values().any(|turn| turn.parent == Some(thread))
     }
@@ -79,11 +93,6 @@ impl Library {
     /// They went with their parent's process, whatever their transcripts say.
     pub fn subagents_ended(&self, thread: ThreadId) {
         locked(&self.state).terminal.open.retain(|_, turn| turn.parent != Some(thread));
-    }
-
-    /// Our process spoke outside a turn, so what it writes is no sign of a terminal.
-    pub fn note_own_activity(&self, thread: ThreadId) {
-        locked(&self.state).terminal.was_ours(thread);
     }
 
     /// Looks at the machine's processes, which blocks. Returns whether a mark went.

@@ -35,6 +35,10 @@ impl Quirks for Gemini {
         call["toolCallId"].as_str()?.rsplit_once("__").map(|(name, _)| name)
     }
 
+    fn titles_are_exact(&self) -> bool {
+        true
+    }
+
     /// A thought with no subject starts with empty bold marks.
     fn chunk<'a>(&self, text: &'a str) -> &'a str {
         if text.starts_with("[MODE_UPDATE] ") { "" } else { text.strip_prefix("****\n").unwrap_or(text) }

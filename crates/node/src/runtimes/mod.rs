@@ -62,6 +62,11 @@ pub trait Quirks: Sync {
         call["name"].as_str()
     }
 
+    /// Whether a call's title holds its whole input.
+    fn titles_are_exact(&self) -> bool {
+        false
+    }
+
     /// A chunk of reply or thought, without what the model did not write.
     fn chunk<'a>(&self, text: &'a str) -> &'a str {
         text

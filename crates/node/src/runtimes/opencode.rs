@@ -78,10 +78,15 @@ impl SideApi {
         })
     }
 
-    pub async fn reply(&self, request: &str, allow: bool) -> reqwest::Result<()> {
+    /// It is tried a few times, since the turn hangs until the answer arrives.
+    pub async fn reply(self, request: String, allow: bool) {
         let body = json!({"reply": if allow { "once" } else { "reject" }});
-        let post = self.request(reqwest::Method::POST, &format!("permission/{request}/reply"));
-        post.json(&body).send().await?.error_for_status().map(drop)
+        for _ in 0..5 {
+            match self.request(reqwest::Method::POST, &format!("permission/{request}/reply")).json(&body).send().await {
+                Ok(response) if !response.status().is_server_error() => return,
+                _ => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
     }
 
     fn request(&self, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {

@@ -43,7 +43,7 @@ pub struct Conversation<'a> {
     folder: String,
     session: &'a mut Session,
     overlay: &'a mut Overlay,
-    pending: Vec<(EntryId, RuleScope, Asker)>,
+    pending: Vec<(EntryId, Option<RuleScope>, Asker)>,
     side_requests_seen: HashSet<String>,
     denied: bool,
     stop_by: Option<Instant>,
@@ -104,8 +104,9 @@ impl<'a> Conversation<'a> {
                 message = self.session.rpc.next() => match message {
                     Incoming::Response { id, result: answer } => result = (id == prompt).then_some(answer),
                     Incoming::Request { id, method, params } if method == PERMISSION_METHOD => {
-                        let tool = self.overlay.tool_call(&params["toolCall"], self.session.quirks);
-                        self.ask(tool, Asker::Rpc { id, options: params["options"].clone() }).await?;
+                        let call = self.overlay.tool_call(&params["toolCall"], self.session.quirks);
+                        let (tool, is_exact) = (call.tool(), call.is_exact(self.session.quirks));
+                        self.ask(tool, is_exact, Asker::Rpc { id, options: params["options"].clone() }).await?;
                     }
                     Incoming::Request { id, .. } => self.session.rpc.refuse(&id),
                     Incoming::Notification { method, params } => {
@@ -123,7 +124,7 @@ impl<'a> Conversation<'a> {
                 self.model_time += since.elapsed();
             }
             if let Some(result) = result {
-                self.cancel_requests().await;
+                self.cancel_requests();
                 return Ok(self.outcome(result));
             }
         }
@@ -171,38 +172,38 @@ impl<'a> Conversation<'a> {
                 self.stop_by = Some(Instant::now() + STOP_GRACE);
                 self.session.cancel();
                 // Gemini does not stop while a request is unanswered.
-                self.cancel_requests().await;
+                self.cancel_requests();
             }
             Message::Answer(request, answer) => {
                 let Some(index) = self.pending.iter().position(|(id, ..)| *id == request) else { return Ok(()) };
                 let (_, scope, asker) = self.pending.remove(index);
-                if answer == Answer::Always {
-                    self.node.store.add_rule(self.agent.id, &scope).await?;
+                if let Some(rule) = scope.as_ref().filter(|_| answer == Answer::Always) {
+                    self.node.store.add_rule(self.agent.id, rule).await?;
                     self.node.agents_changed();
                     let covered: Vec<_> = self.pending.extract_if(.., |(_, other, _)| *other == scope).collect();
                     for (id, _, asker) in covered {
-                        self.decide(id, asker, Decision::AllowedByRule).await;
+                        self.decide(id, asker, Decision::AllowedByRule);
                     }
                 }
                 let decision = match answer {
-                    Answer::Once => Decision::AllowedOnce,
-                    Answer::Always => Decision::AllowedAlways,
+                    Answer::Always if scope.is_some() => Decision::AllowedAlways,
+                    Answer::Once | Answer::Always => Decision::AllowedOnce,
                     Answer::Deny => Decision::Denied,
                 };
                 self.denied |= answer == Answer::Deny;
-                self.decide(request, asker, decision).await;
+                self.decide(request, asker, decision);
             }
             Message::Stop(_) | Message::QueueChanged => {}
         }
         Ok(())
     }
 
-    async fn ask(&mut self, tool: Tool, asker: Asker) -> Result<()> {
-        let rule = rules::scope(&tool, &self.folder);
+    async fn ask(&mut self, tool: Tool, is_exact: bool, asker: Asker) -> Result<()> {
+        let rule = is_exact.then(|| rules::scope(&tool, &self.folder, &rules::home(self.node)));
         if self.stop_by.is_some() {
-            reply(self.session, asker, None).await;
-        } else if rules::allows(self.node, self.agent, &rule).await? {
-            reply(self.session, asker, Some(true)).await;
+            reply(self.session, asker, None);
+        } else if rules::allows(self.node, self.agent, rule.as_ref()).await? {
+            reply(self.session, asker, Some(true));
         } else {
             let id = self.overlay.ask(Permission { tool, rule: rule.clone(), decision: None });
             self.pending.push((id, rule, asker));
@@ -210,14 +211,14 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    async fn decide(&mut self, id: EntryId, asker: Asker, decision: Decision) {
+    fn decide(&mut self, id: EntryId, asker: Asker, decision: Decision) {
         self.overlay.decide(id, decision);
-        reply(self.session, asker, (decision != Decision::Expired).then_some(decision != Decision::Denied)).await;
+        reply(self.session, asker, (decision != Decision::Expired).then_some(decision != Decision::Denied));
     }
 
-    async fn cancel_requests(&mut self) {
+    fn cancel_requests(&mut self) {
         for (id, _, asker) in std::mem::take(&mut self.pending) {
-            self.decide(id, asker, Decision::Expired).await;
+            self.decide(id, asker, Decision::Expired);
         }
     }
 
@@ -244,7 +245,7 @@ impl<'a> Conversation<'a> {
         }
         for (id, tool) in news.requests {
             if self.side_requests_seen.insert(id.clone()) {
-                self.ask(tool, Asker::SideApi(id)).await?;
+                self.ask(tool, true, Asker::SideApi(id)).await?;
             }
         }
         Ok(())
@@ -252,14 +253,10 @@ impl<'a> Conversation<'a> {
 }
 
 /// `None` cancels the request.
-async fn reply(session: &Session, asker: Asker, allow: Option<bool>) {
+fn reply(session: &Session, asker: Asker, allow: Option<bool>) {
     match (asker, &session.side_api) {
         (Asker::Rpc { id, options }, _) => session.answer_permission(&id, &options, allow),
-        (Asker::SideApi(id), Some(api)) => {
-            if let Err(error) = api.reply(&id, allow == Some(true)).await {
-                tracing::warn!("a permission request could not be answered: {error}");
-            }
-        }
+        (Asker::SideApi(id), Some(api)) => _ = tokio::spawn(api.clone().reply(id, allow == Some(true))),
         (Asker::SideApi(_), None) => {}
     }
 }
@@ -281,7 +278,9 @@ pub async fn answer_unattended(
     let allowed = async {
         let (spec, _) = node.store.thread(thread).await?;
         let agent = node.agents.get(spec.agent)?;
-        rules::allows(node, &agent, &rules::scope(&call.tool(), &node.folder_for(&agent, spec.folder)?)).await
+        let folder = node.folder_for(&agent, spec.folder)?;
+        let rule = call.is_exact(session.quirks).then(|| rules::scope(&call.tool(), &folder, &rules::home(node)));
+        rules::allows(node, &agent, rule.as_ref()).await
     };
     session.answer_permission(id, &params["options"], Some(allowed.await.unwrap_or(false)));
 }

@@ -121,14 +121,12 @@ impl Overlay {
         }
     }
 
-    /// Gives the call as it now stands, with nothing cut.
-    pub fn tool_call(&mut self, update: &Value, quirks: &dyn Quirks) -> Tool {
+    pub fn tool_call(&mut self, update: &Value, quirks: &dyn Quirks) -> &ToolCall {
         let call_id = update["toolCallId"].text();
         let call = self.tool_calls.entry(call_id.to_owned()).or_insert_with(|| ToolCall::new(update, quirks));
         call.update(update);
-        let whole = call.tool();
         let body = call.todos().map(Body::Todos).unwrap_or_else(|| {
-            let mut tool = whole.clone();
+            let mut tool = call.tool();
             if tool.result.status == ToolStatus::Running {
                 // Output that is still growing is not stored whole at every step.
                 let output = &mut tool.result.output.shown;
@@ -144,7 +142,7 @@ impl Overlay {
             None => self.id(&format!("tool {call_id}")),
         };
         self.put(id, Layer::Overlay, body);
-        whole
+        &self.tool_calls[call_id]
     }
 
     pub fn has_running_tool(&self) -> bool {

@@ -1,27 +1,22 @@
 //! What "always allow" means for a tool call. A rule allows what was shown, and as little more as is useful.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use model::{
     agent::Permissions,
-    entry::{RuleScope, Tool, ToolKind},
+    entry::{Diff, RuleScope, Tool, ToolKind},
 };
 
 use crate::{Node, agents::Profile, resolved};
 
-/// An edit in one of these can run commands or change what is allowed, so no folder rule covers it.
-const CONTROL_FILES: &[&str] =
-    &[".git", ".claude", ".codex", ".gemini", ".opencode", ".agents", ".mcp.json", "opencode.json", "opencode.jsonc"];
-
-pub fn scope(tool: &Tool, folder: &str) -> RuleScope {
-    let is_project_file = |path: &str| {
-        let path = Path::new(folder).join(path);
-        let inside = resolved(&path).strip_prefix(folder).map(Path::to_owned);
-        let is_plain = |part: Component| matches!(part, Component::Normal(name) if !CONTROL_FILES.iter().any(|it| name.eq_ignore_ascii_case(it)));
-        inside.is_ok_and(|inside| inside.components().all(is_plain))
+/// `home` is the person's home folder, which is no project: a rule for it would cover their shell's start-up files.
+pub fn scope(tool: &Tool, folder: &str, home: &Path) -> RuleScope {
+    let is_project_edit = |diff: &Diff| {
+        let moves_or_joins = diff.path.contains(", ") || diff.patch.shown.starts_with("*** Move to");
+        !moves_or_joins && is_plain_project_file(Path::new(folder), &diff.path)
     };
-    let edits_project = !tool.diffs.is_empty() && tool.diffs.iter().all(|diff| is_project_file(&diff.path));
+    let edits_project = !home.starts_with(folder) && !tool.diffs.is_empty() && tool.diffs.iter().all(is_project_edit);
     match tool.kind {
         ToolKind::Shell if !tool.input.shown.is_empty() => RuleScope::Command(tool.input.shown.clone()),
         ToolKind::Edit | ToolKind::Write if edits_project => RuleScope::EditsIn(folder.to_owned()),
@@ -34,9 +29,25 @@ pub fn scope(tool: &Tool, folder: &str) -> RuleScope {
     }
 }
 
-pub async fn allows(node: &Node, agent: &Profile, scope: &RuleScope) -> Result<bool> {
+/// Hidden files and OpenCode's configuration can run commands or change what is allowed. A link can lead anywhere.
+fn is_plain_project_file(folder: &Path, file: &str) -> bool {
+    let path = resolved(&folder.join(file));
+    let is_plain = |part: Component| {
+        let name = part.as_os_str().to_string_lossy().to_lowercase();
+        !name.starts_with('.') && !name.starts_with("opencode.json")
+    };
+    path.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_plain))
+        && !path.ancestors().any(Path::is_symlink)
+}
+
+pub fn home(node: &Node) -> PathBuf {
+    resolved(Path::new(&node.env.get("HOME").unwrap_or_default()))
+}
+
+/// A call that no rule could describe has no `scope`.
+pub async fn allows(node: &Node, agent: &Profile, scope: Option<&RuleScope>) -> Result<bool> {
     Ok(agent.settings.permissions == Permissions::Allow
-        || node.store.rules(agent.id).await?.iter().any(|rule| rule.scope == *scope))
+        || node.store.rules(agent.id).await?.iter().any(|rule| Some(&rule.scope) == scope))
 }
 
 #[cfg(test)]
@@ -51,19 +62,27 @@ mod tests {
         let project = tempfile::tempdir().unwrap();
         let folder = resolved(project.path()).display().to_string();
         std::os::unix::fs::symlink("/etc", project.path().join("link")).unwrap();
+        std::os::unix::fs::symlink("/no/such", project.path().join("dangling")).unwrap();
         let covered = |path: &str| {
             let tool = describe("Write", &json!({"file_path": path, "content": "x"}));
-            scope(&tool, &folder) == RuleScope::EditsIn(folder.clone())
+            scope(&tool, &folder, Path::new("/home/me")) == RuleScope::EditsIn(folder.clone())
         };
         assert!(covered("src/new.rs") && covered(&format!("{folder}/a.txt")));
         for path in ["../a.txt", "new/../../a.txt", "/etc/hosts", "link/hosts", ".git/hooks/pre-commit", ".Claude/x"] {
             assert!(!covered(path), "{path}");
         }
+        assert!(!covered("dangling") && !covered("a.txt, /etc/hosts"));
+        let edit = describe("Write", &json!({"file_path": "bin/ls", "content": "x"}));
+        assert!(matches!(scope(&edit, &folder, Path::new(&folder)), RuleScope::Call(_)), "a home folder is no project");
+        let moved = describe("apply_patch", &json!("*** Update File: a.txt\n*** Move to: /etc/hosts\n@@\n+x"));
+        assert!(matches!(scope(&moved, &folder, Path::new("/home/me")), RuleScope::Call(_)));
     }
 
     #[test]
     fn a_command_rule_is_the_whole_command() {
-        let rule = |command| scope(&describe("Bash", &json!({"command": command})), "/");
+        let rule = |command| scope(&describe("Bash", &json!({"command": command})), "/", Path::new("/"));
         assert_eq!(rule("ls\nrm x"), RuleScope::Command("ls\nrm x".into()));
+        let script = describe("shell", &json!({"command": ["./deploy.sh", "-c", "ls"]}));
+        assert_eq!(script.input.shown, "./deploy.sh -c ls");
     }
 }

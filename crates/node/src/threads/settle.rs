@@ -7,6 +7,7 @@ use model::{
     entry::{Body, Decision, Failure, Notice, Role, ToolStatus},
     ids::EntryId,
     link::{JournalItem, Layer},
+    text::one_line,
     transcript::{Order, Placed},
 };
 
@@ -34,6 +35,7 @@ impl Outcome {
 pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> Vec<JournalItem> {
     let by_id: HashMap<EntryId, &Placed> = written.entries.iter().map(|placed| (placed.entry.id, placed)).collect();
     let is_whole = outcome == Outcome::Done && written.has_answer() && !written.facts.turn_open;
+    let (own, end) = own_part(&overlay, written);
     let mut hidden: Vec<EntryId> = Vec::new();
     let ending = match outcome {
         Outcome::Done => None,
@@ -43,14 +45,13 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
     let ending = ending.map(|body| {
         let tells_the_same =
             |other: &Body| matches!((other, &body), (Body::Error(_), Body::Error(_))) || *other == body;
-        hidden.extend(written.entries.iter().filter(|it| tells_the_same(&it.entry.body)).map(|it| it.entry.id));
+        hidden.extend(own.iter().filter(|it| tells_the_same(&it.entry.body)).map(|it| it.entry.id));
         overlay.keep("ending", body)
     });
     let is_entry = |item: &JournalItem| matches!(item, JournalItem::Entry { .. });
     let mut items: Vec<_> = overlay.changes().into_iter().filter(|item| !is_entry(item)).collect();
     let mut position = Order::before_line(overlay.first_line, 0).position;
-    let end = Order::before_line(written.lines.max(overlay.first_line), 0).position;
-    let mut unmatched: Vec<&Placed> = written.entries.iter().collect();
+    let mut unmatched: Vec<&Placed> = own.iter().collect();
     for (mut layer, mut placed) in overlay.entries {
         let id = placed.entry.id;
         let twin = by_id.get(&id).copied().or_else(|| {
@@ -94,11 +95,28 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
     items
 }
 
+/// After a crash, a terminal may have added turns of its own. Gives our turn's entries, and the position of its end.
+fn own_part<'a>(overlay: &Overlay, written: &'a Inspection) -> (&'a [Placed], i64) {
+    let is_ours = |placed: &Placed| overlay.entries.first().is_some_and(|(_, prompt)| is_twin(prompt, placed));
+    let prompt = written.entries.iter().position(is_ours);
+    let rest = &written.entries[prompt.unwrap_or(0)..];
+    let mut later = rest.iter().enumerate().skip(usize::from(prompt.is_some()));
+    match later.find(|(_, placed)| placed.entry.role == Role::User) {
+        Some((index, next_prompt)) => (&rest[..index], next_prompt.order.position - 1),
+        None => (rest, Order::before_line(written.lines.max(overlay.first_line), 0).position),
+    }
+}
+
 /// ACP does not echo prompts, and not every agent sends message ids, so these are matched by order and text.
 fn is_twin(live: &Placed, written: &Placed) -> bool {
     let overlaps = |a: &str, b: &str| !b.trim().is_empty() && (a.contains(b.trim()) || b.contains(a.trim()));
     match (&live.entry.body, &written.entry.body) {
-        (Body::Prompt(_), Body::Prompt(_)) => written.entry.role == Role::User,
+        // An agent may expand a command, and may put our instructions before the prompt.
+        (Body::Prompt(sent), Body::Prompt(stored)) => {
+            let (sent, stored) = (one_line(&sent.text.shown, usize::MAX), one_line(&stored.text.shown, usize::MAX));
+            let is_command = sent.starts_with(['/', '$']);
+            written.entry.role == Role::User && (is_command || overlaps(&sent, &stored))
+        }
         (Body::Reply(live), Body::Reply(written)) => overlaps(&live.text.shown, &written.text.shown),
         (Body::Thinking(_), Body::Thinking(_)) => true,
         // Claude streams a model error as if it were a reply.

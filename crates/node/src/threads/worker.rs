@@ -48,12 +48,12 @@ struct Worker {
     inbox: UnboundedReceiver<Message>,
     session: Option<Session>,
     slot: Option<OwnedSemaphorePermit>,
-    /// The time of the transcript's last entry when our last turn ended.
-    transcript_known_until: Option<Millis>,
+    /// The time of the transcript's last prompt when our last turn ended.
+    last_own_prompt: Option<Millis>,
 }
 
 pub async fn run(node: Arc<Node>, thread: ThreadId, inbox: UnboundedReceiver<Message>) {
-    let mut worker = Worker { node, thread, inbox, session: None, slot: None, transcript_known_until: None };
+    let mut worker = Worker { node, thread, inbox, session: None, slot: None, last_own_prompt: None };
     loop {
         match worker.step().await {
             Ok(true) => {}
@@ -79,8 +79,9 @@ impl Worker {
                 let failure = Failure { kind: FailureKind::Interrupted, detail: String::new() };
                 self.finish(&turn, overlay, Outcome::Failed(failure)).await?;
             }
+            Some(turn) if turn.stop_asked => self.stop_unstarted(turn).await?,
             Some(turn) => {
-                if turn.stop_asked || self.may_start(&turn).await? {
+                if self.may_start(&turn).await? {
                     self.run_turn(turn).await?;
                 }
             }
@@ -126,11 +127,24 @@ impl Worker {
         Ok(())
     }
 
+    /// The prompt stays in the chat, although no agent got it.
+    async fn stop_unstarted(&self, mut turn: Turn) -> Result<()> {
+        let before = self.inspect(None).await?;
+        turn.first_line = before.lines;
+        let items = settle(Overlay::begin(&turn), &before, Outcome::Stopped);
+        self.node.store.advance(&turn, TurnState::is_queued, TurnState::Stopped, items).await?;
+        self.node.news.notify_one();
+        Ok(())
+    }
+
     async fn run_turn(&mut self, mut turn: Turn) -> Result<()> {
         let node = self.node.clone();
         let before = self.inspect(None).await?;
+        if node.library.is_in_terminal(self.thread) {
+            return Ok(());
+        }
         // Our process does not know what a terminal added, so it must load the session again.
-        if before.facts.updated != self.transcript_known_until {
+        if before.facts.prompted != self.last_own_prompt {
             self.end_process().await;
         }
         turn.first_line = before.lines;
@@ -166,9 +180,6 @@ impl Worker {
         let Ok(profile) = node.agents.get(spec.agent) else {
             return failed(FailureKind::Launch, "the agent is gone".into());
         };
-        if turn.stop_asked {
-            return Ok(Err(Outcome::Stopped));
-        }
         let Ok(folder) = node.folder_for(&profile, spec.folder.clone()) else {
             return failed(FailureKind::FolderMissing, spec.folder.clone().unwrap_or_default());
         };
@@ -258,7 +269,8 @@ impl Worker {
             sleep(Duration::from_millis(40)).await;
             written = self.inspect(Some(turn.first_line)).await?;
         }
-        self.transcript_known_until = written.facts.updated;
+        self.last_own_prompt = written.facts.prompted;
+        let had_session = self.session.is_some();
         let is_last = node.store.open_turns(Some(self.thread)).await?.len() == 1;
         let locks = self.session.as_ref().is_some_and(|session| session.quirks.locks_session());
         // Cancelling does not end a running command in every agent, and a failed one may be in any state.
@@ -266,7 +278,7 @@ impl Worker {
             self.close().await;
         }
         // Gemini drops a turn that was stopped, and then cannot resume a session that has no other.
-        if written.has_answer() || !written.is_expected {
+        if written.has_answer() || (had_session && !written.is_expected) {
             node.store.mark_answered(self.thread).await?;
         }
         let state = outcome.state();
@@ -285,14 +297,14 @@ impl Worker {
         let is_its_root =
             |root: &Root| Some(root.runtime) == runtime && spec.state_folder.as_deref() == root.folder.to_str();
         let Some(root) = node.roots().into_iter().find(is_its_root) else { return Ok(Inspection::default()) };
-        let seen = tokio::task::spawn_blocking(move || node.library.inspect(thread, &root, first_line)).await?;
-        // The turn must end all the same, and the file is reported as unread.
-        Ok(Inspection { is_expected: true, ..seen.unwrap_or_default() })
+        Ok(tokio::task::spawn_blocking(move || node.library.inspect(thread, &root, first_line))
+            .await
+            .unwrap_or_default())
     }
 
     /// Keeps the process for the next prompt, until that comes or the process is better closed.
     async fn idle(&mut self) {
-        let (node, since) = (self.node.clone(), Instant::now());
+        let (node, mut since) = (self.node.clone(), Instant::now());
         let Some(session) = &mut self.session else { return };
         let mut waiting = node.threads.waiting_for_slot.subscribe();
         let mut checks = tokio::time::interval_at(since + IDLE_CHECK, IDLE_CHECK);
@@ -310,10 +322,8 @@ impl Worker {
                     Incoming::Request { id, method, params } => {
                         super::conversation::answer_unattended(&node, self.thread, session, &id, &method, &params).await;
                     }
-                    Incoming::Notification { params, .. } if params["update"]["sessionUpdate"] == "agent_message_chunk" => {
-                        node.library.note_own_activity(self.thread);
-                    }
-                    _ => {}
+                    Incoming::Notification { .. } => since = Instant::now(),
+                    Incoming::Response { .. } => {}
                 },
             }
         }

@@ -1,0 +1,67 @@
+//! A look at one thread's transcript as it is now, before a turn and after it.
+
+use history::Reading;
+use model::{
+    entry::Body,
+    ids::ThreadId,
+    transcript::{Facts, Order, Placed},
+};
+
+use super::{Library, Root, Work};
+use crate::locked;
+
+#[derive(Debug, Default)]
+pub struct Inspection {
+    /// False while the thread has no session, and for a runtime whose transcripts we cannot read.
+    pub is_expected: bool,
+    pub lines: u64,
+    pub facts: Facts,
+    pub entries: Vec<Placed>,
+}
+
+impl Inspection {
+    pub fn has_answer(&self) -> bool {
+        self.entries.iter().any(|placed| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_) | Body::Todos(_)))
+    }
+}
+
+impl Library {
+    /// Blocks. Before a turn there is no `first_line`; after it, the entries from that line on are kept.
+    pub fn inspect(&self, thread: ThreadId, root: &Root, first_line: Option<u64>) -> Inspection {
+        let key = locked(&self.state).key_of(thread);
+        // A turn may have started sub-agents, whose transcripts should reach the hub with its own.
+        if first_line.is_some() || !locked(&self.state).refresh(key) {
+            self.list(root);
+        }
+        let work = locked(&self.state).work(key);
+        let Some((seen, work)) = work.and_then(|work| Some((read(&work, first_line).ok()?, work))) else {
+            // The transcript is gone or cannot be read. What is said now still follows the hub's copy of it.
+            let lines = locked(&self.state).cursors.get(&thread).map_or(0, history::lines_seen);
+            return Inspection { is_expected: true, lines, ..Inspection::default() };
+        };
+        if first_line.is_none() {
+            self.notice_terminal(&work, &seen.facts);
+        }
+        seen
+    }
+}
+
+fn read(work: &Work, first_line: Option<u64>) -> Result<Inspection, history::Error> {
+    let cursor =
+        work.cursor.as_ref().filter(|cursor| first_line.is_none_or(|line| history::lines_seen(cursor) <= line));
+    let mut reading = Reading::open(work.source.clone(), work.thread, cursor)?;
+    let mut seen = Inspection { is_expected: true, ..Inspection::default() };
+    while !reading.is_done() {
+        let (batch, cursor) = reading.next_batch(None)?;
+        seen.entries.retain(|placed| !batch.retracts.contains(&placed.entry.id));
+        let is_wanted = |placed: &Placed| first_line.is_some_and(|line| placed.order >= Order::in_line(line, 0));
+        seen.entries.extend(batch.puts.into_iter().filter(is_wanted));
+        for (id, amendment) in batch.amendments {
+            if let Some(placed) = seen.entries.iter_mut().rfind(|placed| placed.entry.id == id) {
+                placed.entry.amend(amendment);
+            }
+        }
+        (seen.facts, seen.lines) = (batch.facts, history::lines_seen(&cursor));
+    }
+    Ok(seen)
+}
