@@ -33,7 +33,7 @@ export class Hub {
   #children: ChildProcess[] = [];
 
   constructor() {
-    for (const name of ["home", "tmp", "bin", "project"]) fs.mkdirSync(join(this.root, name));
+    for (const name of ["home", "tmp", "bin", "project", "data"]) fs.mkdirSync(join(this.root, name));
   }
 
   append(path: string, content: string): void {

@@ -21,9 +21,10 @@ test("from the printed link to a real agent's streamed answer", async ({ page, h
   const request = page.getByRole("group", { name: "The agent asks for permission" });
   await expect(request.locator("pre")).toHaveText("touch made.txt");
   await expect(page.locator(".row[data-status=waiting]")).toContainText("Needs you");
+  await page.getByText("Thinking").click();
   await request.getByRole("button", { name: "Allow once" }).click();
   await expect(page.locator(".figures").last()).toHaveText(/^1\.2k in · 50 out · \$0\.\d+ · [\d.]+ tok\/s$/);
-  await expect(page.locator(".markdown:visible")).toHaveText(["Let me look.", "It is done."]);
+  await expect(page.locator(".markdown:visible")).toHaveText(["pondering", "Let me look.", "It is done."]);
 
   await send(page, "@@slow 2000 100");
   await expect(page.locator(".markdown").last()).toContainText("chunk2");
@@ -31,9 +32,10 @@ test("from the printed link to a real agent's streamed answer", async ({ page, h
   await page.getByRole("button", { name: "Stop" }).click();
   await expect(page.locator(".notice")).toHaveText("Stopped");
   await expect(page.getByRole("button", { name: "Stop" })).toBeHidden();
-  const live = await page.locator(".entries").innerText();
+  const content = page.locator(".bubble, .markdown, .step > summary, .notice, .figures");
+  const live = await content.allTextContents();
   await page.reload();
-  expect(await page.locator(".entries").innerText()).toBe(live);
+  expect(await content.allTextContents()).toEqual(live);
 
   await page.getByRole("link", { name: "Settings" }).click();
   await page.getByRole("button", { name: "Sign out" }).click();

@@ -80,6 +80,8 @@ test("any ACP command becomes an agent, and its model can be given a price", asy
   await send(page, "say hello");
   await expect(page.getByRole("alert")).toContainText("There is no folder /no/such");
   await page.getByLabel("Folder").fill(hub.project);
+  await hub.open(page, "/new");
+  await expect(page.getByLabel("Folder")).toHaveValue(hub.project);
   await page.getByRole("button", { name: "Send" }).click();
   await expect(page.locator(".figures")).toContainText("no price");
 

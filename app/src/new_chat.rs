@@ -22,6 +22,8 @@ use crate::{
     urls,
 };
 
+const PLACE_KEY: &str = "multiagent draft place";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choices {
     agents: Vec<Agent>,
@@ -72,6 +74,20 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>) -> AnyView {
     let first = agents.iter().find(|agent| Some(agent.id) == wanted).unwrap_or(ready);
     let first_folder = filter.project.or(first.folder.clone()).or(latest.and_then(|chat| chat.folder));
     let (chosen, folder) = (RwSignal::new(first.id), NodeRef::<html::Input>::new());
+    // A draft belongs with its agent and folder: sent elsewhere, it would run in the wrong place.
+    let remember = move || {
+        let typed = folder.get_untracked().map(|input| input.value()).unwrap_or_default();
+        browser::store(PLACE_KEY, &format!("{} {typed}", chosen.get_untracked()));
+    };
+    let is_asked_for = filter.agent.is_some() || query.read().filter.project.is_some();
+    Effect::new(move |_| {
+        let input = folder.get().filter(|input| !is_asked_for && input.value() == input.default_value())?;
+        let place = browser::stored(PLACE_KEY)?;
+        let (id, typed) = place.split_once(' ')?;
+        chosen.set(choices.read_untracked().agents.iter().find(|agent| agent.id.to_string() == id)?.id);
+        input.set_value(typed);
+        Some(())
+    });
     let agent = move |id: AgentId| choices.read().agents.iter().find(|agent| agent.id == id).cloned();
     let choice = move |Agent { id, name, runtime, folder: home, .. }| {
         let choose = move |_| {
@@ -79,10 +95,11 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>) -> AnyView {
             if let Some((input, home)) = folder.get_untracked().zip(home.as_ref()) {
                 input.set_value(home);
             }
+            remember();
         };
         view! {
             <label class="choice">
-                <input type="radio" form="composer" name="agent_id" value=id.to_string() checked=id == chosen.get_untracked() on:change=choose />
+                <input type="radio" form="composer" name="agent_id" value=id.to_string() checked=id == chosen.get_untracked() prop:checked=move || chosen.get() == id on:change=choose />
                 {avatar(runtime)}
                 <span>{name}</span>
             </label>
@@ -96,6 +113,7 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>) -> AnyView {
             let chat =
                 start_chat(NewChat { agent_id, text, folder, model: None, request_id: Some(request), private: None })
                     .await?;
+            browser::store(PLACE_KEY, "");
             navigate.try_with_value(|navigate| {
                 navigate(&urls().chat(chat, &ListQuery::default(), None), Default::default())
             });
@@ -111,7 +129,7 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>) -> AnyView {
         <label class="folder">
             {icon(LuFolder)}
             <span>{t().folder}</span>
-            <input node_ref=folder form="composer" name="folder" list="projects" value=first_folder placeholder=t().folder_hint autocomplete="off" autocapitalize="off" spellcheck="false" />
+            <input node_ref=folder form="composer" name="folder" list="projects" on:input=move |_| remember() value=first_folder placeholder=t().folder_hint autocomplete="off" autocapitalize="off" spellcheck="false" />
         </label>
         <datalist id="projects">
             {move || choices.get().projects.into_iter().map(|project| view! { <option value=project></option> }).collect_view()}

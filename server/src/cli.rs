@@ -1,6 +1,6 @@
 //! The command line. Each option also has a `MULTIAGENT_…` variable.
 
-use std::{net::SocketAddr, num::NonZeroU16, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
 use url::Url;
@@ -42,7 +42,7 @@ pub enum Command {
 #[command(next_help_heading = "Serving")]
 pub struct Serve {
     /// The address to listen on
-    #[arg(long, global = true, env = "MULTIAGENT_LISTEN", default_value = "127.0.0.1:7777", value_name = "IP:PORT")]
+    #[arg(long, global = true, env = "MULTIAGENT_LISTEN", default_value = "127.0.0.1:7777", value_name = "IP:PORT", value_parser = listen_address)]
     pub listen: SocketAddr,
     /// The address that people open, if it is not the one listened on
     #[arg(long, global = true, env = "MULTIAGENT_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
@@ -51,8 +51,8 @@ pub struct Serve {
     #[arg(long, global = true, env = "MULTIAGENT_NO_LOCAL_NODE", value_parser = BoolishValueParser::new())]
     pub no_local_node: bool,
     /// Agent processes that may run at once; further prompts wait
-    #[arg(long, global = true, env = "MULTIAGENT_MAX_PROCESSES", default_value = "8", value_name = "N")]
-    pub max_processes: NonZeroU16,
+    #[arg(long, global = true, env = "MULTIAGENT_MAX_PROCESSES", default_value = "8", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_processes: u16,
 }
 
 #[derive(Args)]
@@ -80,6 +80,10 @@ pub enum UserCommand {
         #[arg(long, env = "MULTIAGENT_PASSWORD_STDIN", required = true, value_parser = BoolishValueParser::new())]
         password_stdin: bool,
     },
+}
+
+fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.replace("localhost:", "127.0.0.1:").parse().map_err(|_| "give an address and a port, such as 127.0.0.1:7777")
 }
 
 fn public_url(text: &str) -> Result<Url, &'static str> {

@@ -109,7 +109,7 @@ async fn index(hub: Arc<Hub>, folder: &DataFolder, options: &Serve) -> Result<()
 async fn open_node(folder: &DataFolder, options: &Serve) -> Result<Arc<Node>> {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let max_processes = options.max_processes.get().into();
+    let max_processes = options.max_processes.into();
     Node::open(node::Config { folder: folder.0.join("node"), env: node::Env(variables.collect()), max_processes }).await
 }
 

@@ -20,6 +20,9 @@ impl DataFolder {
         if path.metadata().is_ok_and(|folder| folder.permissions().mode() & STICKY != 0) {
             bail!("{} is shared between users; give MultiAgent a folder of its own", path.display());
         }
+        if !path.exists() {
+            eprintln!("Creating the data folder {}", path.display());
+        }
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)

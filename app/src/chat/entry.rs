@@ -21,13 +21,7 @@ pub fn entry(state: ChatState, row: RwSignal<Row>) -> AnyView {
     match row.read_untracked().stored.entry.body.kind() {
         EntryKind::Prompt => prompt(state, row),
         EntryKind::Reply => view! { {markdown(row)} {attachments(state.id, row)} {footer(state, row)} }.into_any(),
-        EntryKind::Thinking => view! {
-            <details class="step">
-                <summary>{icon(LuBrain)}<b>{t().thinking}</b></summary>
-                <div class="step-body">{markdown(row)}{attachments(state.id, row)}{footer(state, row)}</div>
-            </details>
-        }
-        .into_any(),
+        EntryKind::Thinking => thinking(state, row),
         EntryKind::Tool => tool(state, row),
         EntryKind::Permission => permission(state, row),
         EntryKind::Todos | EntryKind::Notice | EntryKind::Error => {
@@ -58,6 +52,25 @@ fn prompt(state: ChatState, row: RwSignal<Row>) -> AnyView {
             {attachments(state.id, row)}
         </div>
         {footer(state, row)}
+    }
+    .into_any()
+}
+
+fn thinking(state: ChatState, row: RwSignal<Row>) -> AnyView {
+    let id = row.read_untracked().stored.entry.id;
+    let on_toggle = move |event: web_sys::Event| {
+        if event_target::<web_sys::HtmlDetailsElement>(&event).open() {
+            state.open_thoughts.write_value().insert(id);
+            state.unfolded.write().insert(id);
+        } else {
+            state.open_thoughts.write_value().remove(&id);
+        }
+    };
+    view! {
+        <details class="step" open=state.open_thoughts.read_value().contains(&id) on:toggle=on_toggle>
+            <summary>{icon(LuBrain)}<b>{t().thinking}</b></summary>
+            <div class="step-body">{markdown(row)}{attachments(state.id, row)}{footer(state, row)}</div>
+        </details>
     }
     .into_any()
 }

@@ -24,6 +24,7 @@ pub struct ChatState {
     pub earlier: RwSignal<Option<String>>,
     /// A run that holds one of these is unfolded.
     pub unfolded: RwSignal<HashSet<EntryId>>,
+    pub open_thoughts: StoredValue<HashSet<EntryId>>,
     /// The entry whose raw JSON is being shown.
     pub inspected: RwSignal<Option<EntryId>>,
 }
@@ -69,6 +70,7 @@ impl ChatState {
             slots: RwSignal::default(),
             earlier: RwSignal::default(),
             unfolded: RwSignal::default(),
+            open_thoughts: StoredValue::default(),
             inspected: RwSignal::default(),
         };
         state.apply(update);
@@ -110,8 +112,24 @@ impl ChatState {
                 }
             }
             slots.sort_by_key(|slot| slot.place.order);
-            !slots.iter().map(|slot| slot.place).eq(before)
+            let after: Vec<_> = slots.iter().map(|slot| slot.place).collect();
+            self.pass_on_open_thoughts(&before, &after);
+            after != before
         });
+    }
+
+    /// When a turn ends, its live thoughts give way to the transcript's, which have other ids.
+    fn pass_on_open_thoughts(self, before: &[Place], after: &[Place]) {
+        let only_in = |these: &[Place], others: &[Place]| -> Vec<EntryId> {
+            let thoughts = these.iter().filter(|place| place.kind == EntryKind::Thinking).map(|place| place.id);
+            thoughts.filter(|id| others.iter().all(|other| other.id != *id)).collect()
+        };
+        for (old, new) in only_in(before, after).into_iter().zip(only_in(after, before)) {
+            if self.open_thoughts.read_value().contains(&old) {
+                self.open_thoughts.write_value().insert(new);
+                self.unfolded.write().insert(new);
+            }
+        }
     }
 
     pub fn folds(self) -> HashMap<EntryId, Fold> {

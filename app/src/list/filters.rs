@@ -18,6 +18,7 @@ use crate::{
     urls,
 };
 
+const PATH_CHARS: usize = 44;
 const TYPING_PAUSE: Duration = Duration::from_millis(150);
 
 #[server(prefix = "/ui", endpoint = "filter_choices", input = Json)]
@@ -126,12 +127,15 @@ pub fn selects(query: Memo<ListQuery>) -> AnyView {
         .into_any()
 }
 
-/// By name, with the whole path where two projects share one.
+/// By name, with the end of the path where two projects share one.
 fn project_choices(folders: &[String]) -> Vec<(String, String)> {
     let is_unique = |name: &str| folders.iter().filter(|other| folder_name(other) == name).count() == 1;
     let label = |folder: &str| match folder_name(folder) {
         name if is_unique(name) => name.to_owned(),
-        name => format!("{name} ({folder})"),
+        name => match folder.char_indices().rev().nth(PATH_CHARS) {
+            Some((start, _)) => format!("{name} (…{})", &folder[start..]),
+            None => format!("{name} ({folder})"),
+        },
     };
     let mut choices: Vec<_> = folders.iter().map(|folder| (folder.clone(), label(folder))).collect();
     choices.sort_by(|a, b| a.1.cmp(&b.1));

@@ -119,9 +119,9 @@ strings! {
     tokens: "{} tokens", "токены: {}";
     tokens_in_out: "{} in · {} out", "вход {} · выход {}";
     tokens_detail: "Input {} · output {} · cache read {} · cache write {}", "Вход {} · выход {} · чтение кэша {} · запись в кэш {}";
-    tokens_per_second: "{} tok/s", "{} ток/с";
+    tokens_per_second: "{} tok/s", "{} токен/с";
     no_price: "no price", "нет цены";
-    cost_hint: "At the API list price, which a subscription does not bill", "По прайсу API; по подписке эта сумма не списывается";
+    cost_hint: "At the API list price, which a subscription does not bill", "По тарифам API; по подписке эта сумма не списывается";
     tool_read: "Read", "Чтение";
     tool_edit: "Edit", "Правка";
     tool_write: "Write", "Запись";
@@ -165,22 +165,22 @@ strings! {
     failure_launch: "The agent could not be started.", "Не удалось запустить агента.";
     failure_exited: "The agent’s process ended during the turn. The next message starts it again.",
         "Процесс агента завершился посреди хода. Следующее сообщение запустит его заново.";
-    failure_resume: "The agent could not resume this chat. If it has deleted its transcript, start a new chat.",
-        "Агент не смог продолжить этот чат. Если он удалил свою историю, начните новый чат.";
+    failure_resume: "The agent could not resume this chat. If it is open in a terminal, close it there. If its transcript was deleted, start a new chat.",
+        "Агент не смог продолжить этот чат. Если чат открыт в терминале, закройте его там. Если история удалена, начните новый чат.";
     failure_signed_out: "The agent is not signed in. Run this on its machine, then send the message again:",
         "Агент не авторизован. Выполните на его машине и отправьте сообщение ещё раз:";
     failure_adapter: "The agent’s ACP adapter was not installed. Install it, then send the message again.",
         "ACP-адаптер агента не был установлен. Установите его и отправьте сообщение ещё раз.";
     failure_node_js: "The agent needs a newer Node.js. Run this on its machine, then restart MultiAgent:",
         "Агенту нужен более новый Node.js. Выполните на его машине и перезапустите MultiAgent:";
-    failure_folder: "This chat’s folder is not on the agent’s machine. Create it again, or start a new chat.",
-        "Папки этого чата нет на машине агента. Создайте её заново или начните новый чат.";
+    failure_folder: "This chat’s folder is gone, or its transcript does not name one. Restore the folder, or start a new chat.",
+        "Папка этого чата удалена или не указана в истории. Восстановите её или начните новый чат.";
     failure_interrupted: "MultiAgent went down during this turn. The turn was not run again.",
         "MultiAgent остановился посреди этого хода. Ход не запускался повторно.";
 
     // Agents
     agents_hint: "Every history and installed runtime on this machine appears here by itself.",
-        "Каждая история и каждый установленный агент на этой машине появляются здесь сами.";
+        "Агенты, которые установлены на этой машине или оставили здесь историю, добавляются автоматически.";
     ready: "Ready", "Готов";
     adapter_missing: "To be prompted from here, this agent needs its ACP adapter:", "Чтобы писать этому агенту отсюда, нужен его ACP-адаптер:";
     install: "Install", "Установить";
@@ -214,7 +214,7 @@ strings! {
     token_shown_once: "Copy it now. It is not shown again.", "Скопируйте его сейчас: больше он показан не будет.";
     prices: "Prices", "Цены";
     prices_hint: "US dollars per million tokens. Your price replaces the list price, for past calls too.",
-        "В долларах США за миллион токенов. Ваша цена заменяет цену из прайса, в том числе для прошлых запросов.";
+        "В долларах США за миллион токенов. Ваша цена заменяет цену поставщика, в том числе для прошлых запросов.";
     model: "Model", "Модель";
     price_input: "Input", "Вход";
     price_output: "Output", "Выход";
@@ -228,7 +228,7 @@ strings! {
     error_too_many_attempts: "Too many failed attempts. Try again in a minute.", "Слишком много неудачных попыток. Повторите через минуту.";
     error_short_password: "A password needs at least {} characters.", "В пароле должно быть не меньше {} символов.";
     error_admin_only: "Only an admin can do this.", "Это может сделать только администратор.";
-    error_not_found: "This is gone, or is not yours to see.", "Этого больше нет, или у вас нет доступа.";
+    error_not_found: "This is gone, or is not yours to see.", "Не найдено или недоступно.";
     error_empty_prompt: "Write a message first.", "Сначала напишите сообщение.";
     error_long_prompt: "The message is over 1 MB. Save it to a file and name the file instead.",
         "Сообщение больше 1 МБ. Сохраните его в файл и укажите этот файл.";

@@ -39,7 +39,7 @@ impl Loose for Value {
     }
 
     fn count(&self) -> i64 {
-        self.as_f64().map_or(0, |count| count.clamp(0.0, 1e12) as i64)
+        self.as_f64().or_else(|| self.text().parse().ok()).map_or(0, |count| count.clamp(0.0, 1e12) as i64)
     }
 
     fn is_true(&self) -> bool {

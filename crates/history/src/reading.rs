@@ -105,8 +105,10 @@ impl Reading {
         self.state.memory.has_conversation
     }
 
-    pub fn has_skipped_records(&self) -> bool {
-        self.state.memory.facts.skipped_records > 0
+    /// Whether there was something that no parser understood: a record, or bytes that never make a line.
+    pub fn met_unknown_content(&self) -> bool {
+        let has_bytes = self.source.files().iter().any(|file| file.seen.length > 0);
+        self.state.memory.facts.skipped_records > 0 || (self.state.line == 0 && has_bytes)
     }
 
     /// Reads the next batch, which stops short of line `until`.

@@ -52,6 +52,8 @@ pub fn describe(name: &str, input: &Value) -> Tool {
     let subject = match (kind, &command) {
         (_, Some(command)) => command.clone(),
         _ if !diffs.is_empty() => paths_of(&diffs),
+        // Such as one that feeds or polls a running command.
+        (ToolKind::Shell, None) => name.to_owned(),
         (ToolKind::Read | ToolKind::Edit | ToolKind::Write, _) => path.unwrap_or_default().to_owned(),
         _ => input.first_text(SUBJECT_FIELDS).or(path).or(input.as_str()).unwrap_or_default().to_owned(),
     };

@@ -89,7 +89,7 @@ impl Hub {
     }
 
     pub async fn operator_token(&self, user: &str) -> Result<String> {
-        self.issue(self.existing_user(user).await?.no, API, "command line", None).await
+        self.issue(self.existing_user(user).await?.no, API, "multiagent token create", None).await
     }
 
     /// The secret of a link that signs in once, within a day.

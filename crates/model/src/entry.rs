@@ -315,7 +315,7 @@ impl Body {
                     FailureKind::SignedOut => "The agent is not signed in. Run:",
                     FailureKind::AdapterMissing => "The agent's ACP adapter is not installed:",
                     FailureKind::NodeJsMissing => "The agent needs a newer Node.js. Run:",
-                    FailureKind::FolderMissing => "The chat's folder is gone:",
+                    FailureKind::FolderMissing => "The chat's folder is gone or unknown.",
                     FailureKind::Interrupted => "MultiAgent went down during this turn. It was not run again.",
                 };
                 format!("{lead} {detail}").trim_end().to_owned()

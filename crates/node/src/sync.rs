@@ -115,7 +115,8 @@ impl Sender {
             let (batch, cursor) = reading.next_batch(work.until)?;
             // An emptied file is left alone too: the hub's copy outlives its source.
             if !reading.has_conversation() {
-                library.finished(work, reading.has_skipped_records().then(|| unread(work, None)));
+                let is_unread = work.until.is_none() && reading.met_unknown_content();
+                library.finished(work, is_unread.then(|| unread(work, None)));
                 return Ok(());
             }
             let (source, facts) = (reading.source(), &batch.facts);

@@ -71,6 +71,7 @@ async fn files_of_other_generations_are_reported() {
     let machine = Machine::fresh();
     let files = [
         ("home/.claude/projects/p/odd.jsonl", "{\"type\":\"mode\"}\n{\"kind\":\"future\"}\n"),
+        ("home/.claude/projects/p/one-line.jsonl", "[{\"type\":\"user\"}]"),
         ("home/.codex/sessions/rollout-2025-04-17-a.json", "{\"session\":{},\"items\":[]}"),
         ("home/.gemini/tmp/p/chats/session-1.json", "[]"),
         ("home/.local/share/opencode/opencode.db", "not a database, although it is named like one"),
@@ -78,7 +79,7 @@ async fn files_of_other_generations_are_reported() {
     files.iter().for_each(|(path, content)| machine.write(path, content));
     machine.write("home/.local/share/opencode/project/shop/storage/session/info/ses_1.json", "{}");
     machine.write(&claude::path("only-bookkeeping"), "{\"type\":\"summary\",\"summary\":\"x\",\"leafUuid\":\"y\"}\n");
-    assert!(machine.output(&["index"]).await.contains("Files not read: 5."));
+    assert!(machine.output(&["index"]).await.contains("Files not read: 6."));
     let app = machine.start().await;
     let status = app.get("/status").await;
     let expected = files.map(|(path, _)| path).into_iter().chain(["home/.local/share/opencode/project/shop/storage"]);

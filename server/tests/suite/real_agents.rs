@@ -263,6 +263,15 @@ async fn an_opencode_subagents_request_reaches_the_person() {
 }
 
 #[tokio::test]
+async fn geminis_to_do_list_needs_no_permission() {
+    let (app, _model, agent) = start("gemini").await;
+    let chat =
+        app.start_chat(&agent, r#"@@tool write_todos {"todos": [{"description": "one", "status": "pending"}]}"#).await;
+    app.ended(&chat).await;
+    assert_eq!(app.lines(&chat).await[1..], ["todos: one", "reply: ok"]);
+}
+
+#[tokio::test]
 async fn opencodes_silent_retries_are_shown() {
     let (app, _model, agent) = start("opencode").await;
     let chat = app.start_chat(&agent, "@@fail 500").await;

@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::Context;
+use model::error::AppError;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, DatabaseConnection, DatabaseTransaction, EntityTrait, IdenStatic, IntoActiveModel,
     Iterable, QueryFilter, TransactionTrait,
@@ -43,7 +44,8 @@ pub struct Write<'a> {
 
 impl Db {
     pub async fn open(url: Option<&str>, file: &Path) -> Result<Self> {
-        let pool = migrations::open_hub(url, file).await.context("the database cannot be opened")?;
+        let pool = migrations::open_hub(url, file).await;
+        let pool = pool.map_err(|error| AppError::Invalid(format!("the database cannot be opened: {error}")))?;
         let mut values = Vec::new();
         for (name, initial) in [("epoch", getrandom::u32().map_err(anyhow::Error::msg)?.into()), ("revision", 0)] {
             let row = meta::Model { name: name.into(), value: initial }.into_active_model();

@@ -50,8 +50,8 @@ impl ToolCall {
             "fetch" => "web_fetch",
             _ => fields["title"].text(),
         };
-        let is_known = tools::kind(&self.name) != ToolKind::Other;
-        let mut tool = tools::describe(if is_known { &self.name } else { usual_name }, &fields["rawInput"]);
+        let described_as = if tools::kind(&self.name) == ToolKind::Other { usual_name } else { &self.name };
+        let mut tool = tools::describe(described_as, &fields["rawInput"]);
         if !self.name.is_empty() {
             tool.name.clone_from(&self.name);
         }
@@ -62,7 +62,7 @@ impl ToolCall {
             (tool.subject, tool.input) = (tools::subject_line(&tools::paths_of(&diffs)), Default::default());
             tool.diffs = diffs;
         }
-        if tool.subject.is_empty() && fields["title"] != tool.name {
+        if (tool.subject.is_empty() || tool.subject == described_as) && fields["title"] != tool.name {
             tool.subject = tools::subject_line(fields["title"].text());
         }
         // Gemini never sends the input, and a command's title is the command.
@@ -85,7 +85,11 @@ impl ToolCall {
             // A move's diff names only where the file goes.
             return locations.iter().all(|place| content.items().iter().any(|diff| diff["path"] == place["path"]));
         }
-        self.fields["rawInput"].as_object().is_some_and(|input| !input.is_empty()) || quirks.titles_are_exact()
+        let has_input = self.fields["rawInput"].as_object().is_some_and(|input| !input.is_empty());
+        // A rule for an MCP tool covers any input.
+        has_input
+            || tools::kind(&self.name) == ToolKind::Mcp
+            || (self.fields["kind"] == "execute" && quirks.titles_are_commands())
     }
 
     pub fn content_blocks(&self) -> Vec<Value> {

@@ -35,7 +35,11 @@ impl Quirks for Gemini {
         call["toolCallId"].as_str()?.rsplit_once("__").map(|(name, _)| name)
     }
 
-    fn titles_are_exact(&self) -> bool {
+    fn is_harmless(&self, tool: &str) -> bool {
+        tool == "write_todos"
+    }
+
+    fn titles_are_commands(&self) -> bool {
         true
     }
 

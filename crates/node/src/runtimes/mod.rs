@@ -62,8 +62,13 @@ pub trait Quirks: Sync {
         call["name"].as_str()
     }
 
-    /// Whether a call's title holds its whole input.
-    fn titles_are_exact(&self) -> bool {
+    /// Whether the runtime asks permission for a tool that changes nothing outside the chat.
+    fn is_harmless(&self, _tool: &str) -> bool {
+        false
+    }
+
+    /// Whether a shell call's title is its whole command.
+    fn titles_are_commands(&self) -> bool {
         false
     }
 

@@ -202,7 +202,9 @@ impl<'a> Conversation<'a> {
         let rule = is_exact.then(|| rules::scope(&tool, &self.folder, &rules::home(self.node)));
         if self.stop_by.is_some() {
             reply(self.session, asker, None);
-        } else if rules::allows(self.node, self.agent, rule.as_ref()).await? {
+        } else if self.session.quirks.is_harmless(&tool.name)
+            || rules::allows(self.node, self.agent, rule.as_ref()).await?
+        {
             reply(self.session, asker, Some(true));
         } else {
             let id = self.overlay.ask(Permission { tool, rule: rule.clone(), decision: None });

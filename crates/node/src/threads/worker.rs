@@ -180,7 +180,8 @@ impl Worker {
         let Ok(profile) = node.agents.get(spec.agent) else {
             return failed(FailureKind::Launch, "the agent is gone".into());
         };
-        let Ok(folder) = node.folder_for(&profile, spec.folder.clone()) else {
+        // An imported chat may not name its folder, and an agent finds a session only from there.
+        let Some(folder) = spec.folder.clone().and_then(|folder| node.folder_for(&profile, Some(folder)).ok()) else {
             return failed(FailureKind::FolderMissing, spec.folder.clone().unwrap_or_default());
         };
         if let Some(session) = self.session.take() {
