@@ -1,37 +1,44 @@
 //! English and Russian. A string that lacks either language does not compile.
 
 macro_rules! strings {
-    ($($name:ident: $english:literal, $russian:literal;)+) => {
-        pub struct Strings { $(pub(crate) $name: &'static str,)+ }
+    ($(mod $part:ident;)* @ $($name:ident: $english:literal, $russian:literal;)*) => {
+        pub struct Strings { $(pub(crate) $part: super::$part::Strings,)* $(pub(crate) $name: &'static str,)* }
         #[cfg(any(feature = "ssr", test))]
-        pub static ENGLISH: Strings = Strings { $($name: $english,)+ };
+        pub const ENGLISH: Strings = Strings { $($part: super::$part::ENGLISH,)* $($name: $english,)* };
         #[cfg(any(feature = "ssr", test))]
-        pub static RUSSIAN: Strings = Strings { $($name: $russian,)+ };
+        pub const RUSSIAN: Strings = Strings { $($part: super::$part::RUSSIAN,)* $($name: $russian,)* };
 
-        #[allow(dead_code, reason = "the server's own table never travels")]
+        #[allow(dead_code, unused_variables, reason = "the server's own table never travels")]
         impl Strings {
             /// A page is sent its own language this way, and the WASM holds none.
             pub fn packed(&self) -> String {
-                [$(self.$name),+].join("\0")
+                let all: Vec<String> = vec![$(self.$part.packed(),)* $(format!("{}\0", self.$name),)*];
+                all.concat()
             }
 
             pub fn unpacked(packed: &'static str) -> Self {
                 let mut all = packed.split('\0');
-                let next: &mut dyn FnMut() -> &'static str = &mut || all.next().unwrap_or_default();
-                let next = std::hint::black_box(next);
-                Self { $($name: next(),)+ }
+                Self::read(std::hint::black_box(&mut || all.next().unwrap_or_default()))
+            }
+
+            pub fn read(next: &mut dyn FnMut() -> &'static str) -> Self {
+                Self { $($part: super::$part::Strings::read(next),)* $($name: next(),)* }
             }
         }
 
         #[test]
         fn each_string_is_whole_in_both_languages() {
-            $(super::tests::check_pair(stringify!($name), $english, $russian);)+
+            $(super::tests::check_pair(stringify!($name), $english, $russian);)*
         }
     };
 }
 
+mod access;
 #[cfg(feature = "ssr")]
 mod analytics;
+mod automation;
+mod isolation;
+mod operations;
 mod strings;
 
 use model::alert::AlertKind;
@@ -189,6 +196,8 @@ impl Strings {
             AppError::Git(detail) => return format!("git: {detail}"),
             AppError::Uncommitted => self.error_uncommitted,
             AppError::Unmerged => self.error_unmerged,
+            AppError::ChangesMoved => self.error_changes_moved,
+            AppError::IgnoredFiles(files) => return fill(self.error_ignored_files, files),
             AppError::Conflict(files) => return fill(self.error_conflict, files),
             AppError::ReadOnly => self.read_only_chat,
             AppError::OwnerOnly => self.error_owner_only,

@@ -1,6 +1,13 @@
 //! Every string of the interface, in English and then in Russian.
 
+#![allow(dead_code)]
+
 strings! {
+    mod access;
+    mod automation;
+    mod isolation;
+    mod operations;
+    @
     // Everywhere
     chats: "Chats", "Чаты";
     agents: "Agents", "Агенты";
@@ -966,6 +973,10 @@ strings! {
         "Агент ещё работает. Остановите его или дождитесь ответа.";
     error_nothing_to_retry: "The chat has gone on since that failure.", "После этой ошибки чат уже продолжился.";
     error_uncommitted: "Commit the worktree’s changes first.", "Сначала закоммитьте изменения в worktree.";
+    error_changes_moved: "The files changed after they were shown. Look at them again.",
+        "Файлы изменились после того, как были показаны. Посмотрите их ещё раз.";
+    error_ignored_files: "The worktree holds files that git ignores, which only Discard removes: {}",
+        "В рабочей копии есть файлы, которые git игнорирует. Удалить их можно только вместе с работой: {}";
     error_unmerged: "The chat’s worktree holds work that is not merged. Merge or discard it in the Changes panel first.",
         "В worktree чата есть неслитая работа. Сначала слейте или отбросьте её на панели «Изменения».";
     error_conflict: "Nothing was merged, because these files conflict: {}. Ask the agent to merge the project’s branch into its own first.",

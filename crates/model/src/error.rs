@@ -92,6 +92,10 @@ pub enum AppError {
     Uncommitted,
     #[error("the worktree holds work that is not merged; merge or discard it first")]
     Unmerged,
+    #[error("the files changed after they were shown; look at them again")]
+    ChangesMoved,
+    #[error("the worktree holds ignored files, which go only if it is discarded: {0}")]
+    IgnoredFiles(String),
     #[error("nothing was merged, because these files conflict: {0}")]
     Conflict(String),
     #[error("this agent is not shared with you for prompting")]
@@ -204,6 +208,8 @@ impl AppError {
             | Self::Git(_)
             | Self::Uncommitted
             | Self::Unmerged
+            | Self::ChangesMoved
+            | Self::IgnoredFiles(_)
             | Self::Conflict(_)
             | Self::NameTaken
             | Self::PrivateChatsOff

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Frames are positional, so both ends must have the same. Raise it when any type that crosses the link changes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// What the hub tells a node of the team. The node keeps it, since turns go on without the hub.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,5 @@
+//! Strings about who sees a chat, in English and then in Russian.
+
+strings! {
+    @
+}

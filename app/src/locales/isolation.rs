@@ -1,0 +1,5 @@
+//! Strings about agents and their sandbox, in English and then in Russian.
+
+strings! {
+    @
+}

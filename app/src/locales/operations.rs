@@ -1,0 +1,5 @@
+//! Strings about changes, sign-in and alerts, in English and then in Russian.
+
+strings! {
+    @
+}
