@@ -6,7 +6,7 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(Initial), Box::new(ChatTools), Box::new(Queues), Box::new(Records)]
+        vec![Box::new(Initial), Box::new(ChatTools), Box::new(Queues), Box::new(Records), Box::new(TurnTerms)]
     }
 }
 
@@ -114,5 +114,27 @@ impl MigrationTrait for Records {
         table(db, "records", [serial("no"), text("id"), text("kind"), text("parent"), text("state")]).await?;
         unique(db, "records", &["id"]).await?;
         index(db, "records", &["parent", "kind", "no"]).await
+    }
+}
+
+struct TurnTerms;
+
+impl MigrationName for TurnTerms {
+    fn name(&self) -> &'static str {
+        "node_005_turn_terms"
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for TurnTerms {
+    fn use_transaction(&self) -> Option<bool> {
+        Some(true)
+    }
+
+    async fn up(&self, db: &SchemaManager) -> Result<(), DbErr> {
+        add_columns(db, "turns", [or_default(text("terms"), "{}")]).await?;
+        // Who sent a waiting prompt was not kept. In a thread that a non-owner has prompted, it may be theirs.
+        let of_non_owners = "thread IN (SELECT id FROM threads WHERE json_extract(state, '$.has_guest'))";
+        run(db, &format!("UPDATE turns SET terms = '{{\"for_non_owner\":true}}' WHERE {of_non_owners}")).await
     }
 }

@@ -339,7 +339,12 @@ impl Write<'_> {
         self.insert::<turn::Entity>([turn::Model { no: 0, id: id.to_string(), chat, sender, prompt, state, card }])
             .await?;
         self.keep_attachments(chat, &attachments).await?;
-        self.enqueue(format!("prompt {id}"), node, &Command::Prompt { thread, turn: id, text, attachments }).await?;
+        self.enqueue(
+            format!("prompt {id}"),
+            node,
+            &Command::Prompt { thread, turn: id, text, attachments, choices: Default::default() },
+        )
+        .await?;
         self.refresh_status(chat).await
     }
 

@@ -371,6 +371,9 @@ pub enum Command {
         text: String,
         #[serde(default)]
         attachments: Vec<Attachment>,
+        /// Those that were picked with this prompt. They take effect when its turn starts.
+        #[serde(default)]
+        choices: ChoicePatch,
     },
     Stop {
         thread: ThreadId,

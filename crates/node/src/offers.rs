@@ -95,7 +95,8 @@ impl Node {
 
     async fn ask_runtime(&self, profile: &Profile, folder: &str) -> Result<Catalogue, Failure> {
         let _alone = self.probes.running.lock().await;
-        let mut launch = self.launch_of(profile, folder, self.state_folder_of(profile, None).as_deref(), None).await?;
+        let mut launch =
+            self.launch_of(profile, folder, self.state_folder_of(profile, None).as_deref(), None, false).await?;
         launch.mcp_servers.clear();
         let mut session = Session::launch(launch).await?;
         session.open_new().await?;

@@ -29,6 +29,7 @@ impl Node {
         folder: &str,
         state_folder: Option<&Path>,
         private: Option<ChatId>,
+        for_non_owner: bool,
     ) -> Result<Launch, Failure> {
         let (settings, mut env) = (&profile.settings, self.env_of(profile));
         if let Some((name, value)) = self.relocation(profile, state_folder) {
@@ -58,6 +59,7 @@ impl Node {
         let mut launch = Launch {
             sandbox: None,
             is_private: private.is_some(),
+            is_borrowed: private.is_some() || for_non_owner,
             runtime: settings.runtime,
             mcp_servers: servers.map(|(name, server)| described(name, server, &env)).collect(),
             command,

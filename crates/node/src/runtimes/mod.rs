@@ -38,6 +38,8 @@ pub struct Launch {
     pub meta: Option<Value>,
     pub sandbox: Option<Sandbox>,
     pub is_private: bool,
+    /// It runs a private chat, or a prompt that is not from the machine's owner.
+    pub is_borrowed: bool,
 }
 
 impl Launch {

@@ -16,7 +16,7 @@ use sea_orm::{
 
 use super::{
     Store, Thread, ThreadState,
-    journal::{append, append_as},
+    journal::{Terms, append, append_as},
     tables::{desk, turn},
     threads::{latest, save},
 };
@@ -81,6 +81,7 @@ pub async fn add_turn(transaction: &DatabaseTransaction, own: OwnTurn) -> Result
         first_line: Set(0),
         unattended: Set(unattended),
         ending: Set(None),
+        terms: Set(serde_json::to_string(&Terms::default())?),
     };
     let began = beginning.map(|beginning| JournalItem::Began(Box::new(beginning)));
     let items = began.into_iter().chain([JournalItem::Prompted { turn, text, unattended }]).collect();

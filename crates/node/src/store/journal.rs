@@ -5,6 +5,7 @@ use anyhow::Result;
 use model::{
     Millis,
     chat::TurnState,
+    choice::ChoicePatch,
     entry::Failure,
     ids::{ThreadId, TurnId},
     link::{Attachment, JournalItem, JournalRow},
@@ -36,6 +37,17 @@ pub struct Turn {
     /// The dispatcher gave the prompt, and spending limits apply.
     pub unattended: bool,
     pub ending: Option<Ending>,
+    pub terms: Terms,
+}
+
+/// What came with a prompt, and holds for its turn whatever is sent after it. Stored as JSON.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// The prompt is not from the machine's owner.
+    pub for_non_owner: bool,
+    /// These become the thread's choices when the turn starts.
+    pub choices: ChoicePatch,
 }
 
 /// How a turn failed. Stored as JSON.
@@ -47,6 +59,9 @@ pub struct Ending {
     /// The agent had begun to answer.
     pub answered: bool,
     pub time: Millis,
+    /// When the limit that was met ends, by the agent's own word.
+    #[serde(default)]
+    pub resets_at: Option<Millis>,
 }
 
 impl TryFrom<turn::Model> for Turn {
@@ -63,6 +78,7 @@ impl TryFrom<turn::Model> for Turn {
             first_line: row.first_line.cast_unsigned(),
             unattended: row.unattended,
             ending: row.ending.as_deref().map(serde_json::from_str).transpose()?,
+            terms: serde_json::from_str(&row.terms)?,
         })
     }
 }

@@ -62,6 +62,8 @@ table!(turn = "turns" {
     pub unattended: bool,
     /// JSON, for a turn that failed.
     pub ending: Option<String>,
+    /// JSON.
+    pub terms: String,
 });
 
 table!(journal = "journal" {

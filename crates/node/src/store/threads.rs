@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use model::{
     chat::TurnState,
-    choice::Choices,
+    choice::{ChoicePatch, Choices},
     entry::RecapCause,
     ids::{AgentId, ThreadId, TurnId},
     link::{Attachment, JournalItem, Past, ThreadSpec},
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Store, Turn,
-    journal::{append, states},
+    journal::{Terms, append, states},
     tables::{attachment, claim, journal, thread, turn},
 };
 
@@ -87,10 +87,12 @@ impl Store {
         id: TurnId,
         text: String,
         files: Vec<Attachment>,
+        choices: ChoicePatch,
         stop_asked: bool,
     ) -> Result<ThreadId> {
         let transaction = self.0.begin().await?;
         let unattended = spec.unattended;
+        let terms = Terms { for_non_owner: spec.by_guest, choices };
         let thread = match latest(&transaction, spec.id).await? {
             Some(mut known) => {
                 known.state.has_guest |= spec.by_guest;
@@ -146,6 +148,7 @@ impl Store {
             first_line: Set(0),
             unattended: Set(unattended),
             ending: Set(None),
+            terms: Set(serde_json::to_string(&terms)?),
         };
         let known = OnConflict::column(turn::Column::Id).do_nothing().to_owned();
         if turn::Entity::insert(turn).on_conflict(known).exec_without_returning(&transaction).await? > 0 {

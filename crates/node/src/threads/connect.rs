@@ -66,9 +66,11 @@ impl Connecting<'_> {
         };
         let no_folder =
             || Failure { kind: FailureKind::FolderMissing, detail: thread.folder.clone().unwrap_or_default() };
-        let mut launch = node
-            .launch_of(agent, &folder.ok_or_else(no_folder)?, self.state_folder().as_deref(), thread.state.private)
-            .await?;
+        let folder = folder.ok_or_else(no_folder)?;
+        let state_folder = self.state_folder();
+        let for_non_owner = self.turn.terms.for_non_owner;
+        let mut launch =
+            node.launch_of(agent, &folder, state_folder.as_deref(), thread.state.private, for_non_owner).await?;
         if quirks(agent.settings.runtime).refuses_unasked() && node.allows_all(self.turn, thread) {
             launch.permissions = Permissions::Allow;
         }

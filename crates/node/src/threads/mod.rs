@@ -2,6 +2,7 @@
 
 mod connect;
 mod conversation;
+mod jobs;
 mod overlay;
 mod prompt;
 mod rejection;
@@ -42,6 +43,7 @@ pub struct Threads {
     waiting_for_slot: watch::Sender<usize>,
     /// Once true, running turns end as interrupted, and no other starts.
     closing: watch::Sender<bool>,
+    jobs: jobs::Jobs,
 }
 
 enum Message {
@@ -59,6 +61,7 @@ impl Threads {
             slots: Arc::new(Semaphore::new(max_processes)),
             waiting_for_slot: watch::Sender::new(0),
             closing: watch::Sender::new(false),
+            jobs: Default::default(),
         }
     }
 
@@ -127,12 +130,14 @@ impl Node {
 
     pub(crate) async fn obey(self: &Arc<Self>, command: Command) -> Result<()> {
         let (thread, message) = match command {
-            Command::Prompt { thread, turn, text, attachments } => {
-                (self.store.accept_prompt(*thread, turn, text, attachments, false).await?, Message::QueueChanged)
-            }
-            Command::Recall { thread, turn, text } => {
-                (self.store.accept_prompt(*thread, turn, text, Vec::new(), true).await?, Message::QueueChanged)
-            }
+            Command::Prompt { thread, turn, text, attachments, choices } => (
+                self.store.accept_prompt(*thread, turn, text, attachments, choices, false).await?,
+                Message::QueueChanged,
+            ),
+            Command::Recall { thread, turn, text } => (
+                self.store.accept_prompt(*thread, turn, text, Vec::new(), Default::default(), true).await?,
+                Message::QueueChanged,
+            ),
             Command::Stop { thread, turn } => {
                 self.store.ask_to_stop(turn).await?;
                 (thread, Message::Stop(turn))

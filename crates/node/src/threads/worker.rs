@@ -284,7 +284,13 @@ impl Worker {
         node.store.change_thread(self.thread, note).await?;
         let (state, is_outage, began) = (outcome.state(), matches!(outcome, Outcome::Outage(_)), overlay.began());
         let answered = written.has_answer() || (overlay.has_answer() && !written.is_expected);
-        let ending = outcome.failure().map(|it| Ending { failure: it.clone(), is_outage, answered, time: now() });
+        let ending = outcome.failure().map(|it| Ending {
+            failure: it.clone(),
+            is_outage,
+            answered,
+            time: now(),
+            resets_at: None,
+        });
         let mut items = settle(overlay, &written, outcome);
         self.account_for(turn, began, state, &items).await?;
         // Erased while the turn is open, so that a crash now would not leave its text for good.
