@@ -14,17 +14,18 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::{Api, Chat, python, tool, transcripts::with};
+use crate::{Api, Chat, ordinary_user, python, tool, transcripts::with};
 
 /// A home folder, a project and a data folder that nobody else uses.
 pub struct Machine {
     folder: TempDir,
     pub env: BTreeMap<String, String>,
+    has_ordinary_user: bool,
 }
 
 impl Machine {
     pub fn fresh() -> Self {
-        let mut machine = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
+        let mut machine = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new(), has_ordinary_user: false };
         for name in ["home", "project", "tmp", "bin"] {
             fs::create_dir(machine.path(name)).unwrap();
         }
@@ -50,6 +51,15 @@ impl Machine {
         self
     }
 
+    /// From here on, its programs run as a user without privileges, who owns its files. The tests themselves are root.
+    pub fn with_ordinary_user(mut self) -> Self {
+        self.has_ordinary_user = true;
+        for entry in walkdir::WalkDir::new(self.folder.path()) {
+            ordinary_user::give(entry.unwrap().path());
+        }
+        self
+    }
+
     /// What a command complains of. It must fail.
     pub async fn complaint(&self, arguments: &[&str]) -> String {
         let output = self.multiagent(arguments).output().await.unwrap();
@@ -68,6 +78,9 @@ impl Machine {
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), content).unwrap();
+        if self.has_ordinary_user {
+            Path::new(path).ancestors().for_each(|part| ordinary_user::give(&self.folder.path().join(part)));
+        }
     }
 
     pub fn append(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -87,7 +100,7 @@ impl Machine {
 
     /// A program as a person would run it on this machine, in the project.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut command = if self.has_ordinary_user { ordinary_user::command(program) } else { Command::new(program) };
         command.env_clear().envs(&self.env).current_dir(self.path("project")).stdin(Stdio::null()).kill_on_drop(true);
         command
     }

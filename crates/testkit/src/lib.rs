@@ -5,6 +5,7 @@ mod api;
 mod app;
 pub mod crew;
 pub mod fuzz;
+mod ordinary_user;
 mod queue;
 pub mod real_agents;
 mod remote;
