@@ -43,6 +43,17 @@ test("a figure leads to its chats, their calls and the raw record", async ({ pag
   await expect(page.locator(".entry.target .output")).toBeVisible();
 });
 
+test.describe("in Russian on a narrow phone", () => {
+  test.use({ locale: "ru-RU", viewport: { width: 320, height: 640 } });
+
+  test("every period stays inside its bar", async ({ page, hub }) => {
+    await hub.start();
+    await hub.open(page, "/analytics");
+    await expect(page.locator(".periods a").last()).toHaveText("Всё время");
+    expect(await page.locator(".periods").evaluate((bar) => bar.scrollWidth - bar.clientWidth)).toBe(0);
+  });
+});
+
 test("Ctrl+K finds commands, agents and hits, and a chat is searched from end to end", async ({ page, hub }) => {
   const turn = (n: number): string => claude.user(`question ${n}`) + claude.reply(n % 200 === 5 ? `В отчёте ${n} ошибка` : `answer ${n}.`);
   hub.append(claude.path("s"), Array.from({ length: 400 }, (_, n) => turn(n)).join(""));

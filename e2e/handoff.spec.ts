@@ -77,6 +77,15 @@ test("Run says when it lacks the latest edits, and a Call names its agent", asyn
   await expect(page.locator(".step > summary")).toHaveText("Вызов агентаОстатки");
   await page.locator(".step > summary").click();
   await expect(page.locator(".step-body code").last()).toHaveText("три");
+
+  await page.getByRole("link", { name: "Хронология" }).click();
+  await expect(page.locator(".timeline b")).toHaveText(["Пользователь", "Helper", "Вызов агента", "Остатки"]);
+  await page.locator(".timeline a").last().click();
+  await expect(page.locator(".markdown")).toHaveText(["три"]);
+
+  await hub.api(`/agents/${stock}`, {}, "DELETE");
+  await hub.open(page, `/agents/${main}`);
+  await expect(page.locator(".note.warning")).toContainText("Агент «Остатки» удалён");
 });
 
 test("the same cycle runs in a widget on another site, and survives a reload", async ({ page, hub, expectedErrors }) => {

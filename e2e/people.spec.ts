@@ -42,6 +42,44 @@ test("a colleague is invited, shares an agent, and talks to it in private", asyn
   await anna.context().close();
 });
 
+test("a chat says who sees it and is hidden, and a reader is offered only what they may do", async ({ page, browser, hub }, { outputDir }) => {
+  hub.useGit();
+  await hub.start();
+  const anna = await (await browser.newContext({ viewport: { width: 360, height: 640 } })).newPage();
+  await anna.goto((await hub.api("/invitations", {})).url);
+  await anna.getByLabel("Account").fill("anna");
+  await anna.getByLabel("New password").fill("correct horse");
+  await button(anna, "Create the account").click();
+  await hydrated(anna);
+  const main = await hub.builtinAgent();
+  const returns = await hub.builtinAgent({ name: "Returns" });
+  await hub.api(`/agents/${main}/subagents`, { items: [{ agent_id: returns, mode: "handoff" }] }, "PUT");
+  await hub.api(`/agents/${main}/publish`, {});
+  await hub.api(`/agents/${main}/shares`, { items: [{ user: "anna", level: "read" }] }, "PUT");
+  const chat = await hub.chat(main, "@@say in the open");
+  await hub.open(page, chat);
+  await expect(page.locator(".audience")).toHaveText(["Also seen by: anna"]);
+
+  await anna.locator(".row").click();
+  await send(page, `@@tool handoff_to_returns ${JSON.stringify({ reason: "@@say not for her" })}`);
+  await expect(page.locator(".markdown")).toHaveText(["in the open", "not for her"]);
+  await expect(page.locator(".audience")).toHaveText(["Also seen by: anna (in part)"]);
+  await expect(anna.locator(".audience")).toHaveText(["Also seen by: owner", "Other agents’ parts are hidden from you"]);
+  await expect(anna.locator(".markdown")).toHaveText(["in the open"]);
+  await anna.screenshot({ path: `${outputDir}/reader.png` });
+  await button(anna.locator(".chat-head"), "Actions").click();
+  await expect(anna.getByRole("dialog").locator(".item")).toHaveText([/Search/, /Analytics/, /Markdown/, /JSON/]);
+  await anna.screenshot({ path: `${outputDir}/readers-menu.png` });
+  await anna.keyboard.press("Escape");
+
+  await button(page.locator(".chat-head"), "Actions").click();
+  await page.screenshot({ path: `${outputDir}/owners-menu.png` });
+  await button(page, "Hide from those who share its agent").click();
+  await expect(page.locator(".audience")).toHaveText(["Only you see this chat"]);
+  await expect(anna.locator(".markdown")).toHaveCount(0);
+  await anna.context().close();
+});
+
 test("a phone signs in by a link, is signed out from the desktop, and single sign-on is connected", async ({ page, browser, hub }) => {
   await hub.start("--oidc-issuer", await hub.startProvider(), "--oidc-client-id", "hub");
   await hub.open(page, "/settings");

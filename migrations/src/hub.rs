@@ -14,6 +14,7 @@ impl MigratorTrait for Migrator {
             Box::new(Widgets),
             Box::new(Spending),
             Box::new(Alerts),
+            Box::new(Access),
         ]
     }
 }
@@ -263,5 +264,45 @@ impl MigrationTrait for Alerts {
         .await?;
         // Partial, so that no other query is drawn to it.
         run(db, "CREATE INDEX chats_waiting ON chats (owner) WHERE status = 'waiting'").await
+    }
+}
+
+struct Access;
+
+impl MigrationName for Access {
+    fn name(&self) -> &'static str {
+        "hub_008_access"
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for Access {
+    fn use_transaction(&self) -> Option<bool> {
+        Some(true)
+    }
+
+    #[rustfmt::skip]
+    async fn up(&self, db: &SchemaManager) -> Result<(), DbErr> {
+        add_columns(db, "chats", [or_default(flag("has_several_agents"), false)]).await?;
+        run(db, "UPDATE chats SET has_several_agents = TRUE WHERE leg > 0 AND ( \
+            EXISTS (SELECT 1 FROM threads WHERE threads.chat = chats.no AND threads.agent <> chats.agent) OR \
+            EXISTS (SELECT 1 FROM entries JOIN threads ON threads.no = entries.thread \
+                WHERE entries.chat = chats.no AND threads.agent <> chats.agent))").await?;
+        add_columns(db, "threads", [optional_text("folder")]).await?;
+
+        table(db, "cutoffs", [
+            serial("no"), number("chat"), text("agent"), number("time"), number("last_row"), optional_number("prompt_row"),
+            number("position"), number("tie"), flag("in_own_turn"),
+        ]).await?;
+        index(db, "cutoffs", &["chat"]).await?;
+        // Those whose share has ended already keep what they have been shown so far.
+        run(db, &format!(
+            "INSERT INTO cutoffs (chat, agent, time, last_row, position, tie, in_own_turn) \
+             SELECT DISTINCT chats.no, threads.agent, chats.updated_at, (SELECT coalesce(max(no), 0) FROM entries), {}, 0, FALSE \
+             FROM threads JOIN chats ON chats.no = threads.chat JOIN nodes ON nodes.id = threads.node \
+             WHERE nodes.owner <> chats.owner AND NOT EXISTS (SELECT 1 FROM shares WHERE shares.agent = threads.agent \
+                 AND (shares.user_no IS NULL OR shares.user_no = chats.owner))",
+            i64::MAX
+        )).await
     }
 }

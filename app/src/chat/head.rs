@@ -5,7 +5,8 @@ use leptos::prelude::*;
 use model::{
     agent::Runtime,
     chat::{Chat, ChatAction, ChatKind, ChatLink, ChatPatch, SubagentChat},
-    sharing::Access,
+    live::ChatHead,
+    sharing::{Access, Reader, ReaderReason},
     text::folder_name,
 };
 
@@ -17,6 +18,9 @@ use crate::{
     ui::{Errand, Modal, avatar, format, icon, icon_button, status_badge, title_of},
     urls,
 };
+
+/// With more readers than this, their names are folded away.
+const MAX_NAMED_READERS: usize = 4;
 
 pub fn head(state: ChatState, has_panel: RwSignal<bool>) -> AnyView {
     let (modal, errand, query) = (Modal::get(), Errand::default(), use_list_query());
@@ -78,7 +82,7 @@ pub fn head(state: ChatState, has_panel: RwSignal<bool>) -> AnyView {
                 {icon(icons::LuFileDiff)}
             </button>
             <span class="wide-only">{icon_button(icons::LuSearch, t().search_in_chat, move |_| crate::palette::open(modal, Some(state.id)))}</span>
-            <span class="wide-only">{archive}</span>
+            {move || actions::may_organise(&chat.read()).then(|| view! { <span class="wide-only">{archive}</span> })}
             {icon_button(icons::LuEllipsis, t().actions, open_menu)}
         </header>
         {marks(state)}
@@ -89,7 +93,8 @@ pub fn head(state: ChatState, has_panel: RwSignal<bool>) -> AnyView {
 
 pub fn own_items(modal: Modal, chat: Chat) -> AnyView {
     let (id, takes_prompts) = (chat.id, !matches!(chat.kind, ChatKind::Subagent | ChatKind::Guest));
-    let (errand, shared) = (Errand::default(), chat.shared);
+    let errand = Errand::default();
+    let shared = chat.shared || chat.readers.iter().flatten().any(|reader| reader.reason == ReaderReason::Share);
     let share = move || {
         modal.close_after(errand, actions::change_chat(id, ChatPatch { shared: Some(!shared), ..ChatPatch::default() }))
     };
@@ -115,27 +120,23 @@ pub fn own_items(modal: Modal, chat: Chat) -> AnyView {
     .into_any()
 }
 
-/// Its labels, its worktree, and the chats that it was continued from and in.
+/// Who sees it, its labels, its worktree, and the chats that it was continued from and in.
 fn marks(state: ChatState) -> AnyView {
     let query = use_list_query();
+    let audience = Memo::new(move |_| Audience::of(&state.head.read()));
     let shown = Memo::new(move |_| {
         let head = state.head.read();
-        (
-            head.chat.private,
-            head.chat.labels.clone(),
-            head.chat.worktree.clone(),
-            head.chat.forked_from,
-            head.forks.clone(),
-        )
+        (head.chat.labels.clone(), head.chat.worktree.clone(), head.chat.forked_from, head.forks.clone())
     });
     let link = move |id, text: String| view! { <a href=move || urls().chat(id, &query.read(), None)>{icon(icons::LuGitFork)}<span>{text}</span></a> };
     (move || {
-        let (private, labels, worktree, original, forks) = shown.get();
+        let (labels, worktree, original, forks) = shown.get();
+        let audience = audience.get().marks();
         let fork = |(index, ChatLink { id, .. })| link(id, fill(t().fork_number, index + 1));
-        (private || !labels.is_empty() || worktree.is_some() || original.is_some() || !forks.is_empty()).then(|| {
+        (audience.is_some() || !labels.is_empty() || worktree.is_some() || original.is_some() || !forks.is_empty()).then(|| {
             view! {
                 <div class="chat-marks">
-                    {private.then(|| view! { <span title=t().private_readers>{icon(icons::LuLock)}{t().private_chat}</span> })}
+                    {audience}
                     {labels::chips(&labels)}
                     {worktree.map(|path| view! { <span title=path>{icon(icons::LuGitBranch)}{t().in_worktree}</span> })}
                     {original.map(|id| link(id, t().original_chat.to_owned()))}
@@ -145,4 +146,57 @@ fn marks(state: ChatState) -> AnyView {
         })
     })
     .into_any()
+}
+
+/// Who sees a chat, as its viewer is told.
+#[derive(Clone, PartialEq)]
+enum Audience {
+    /// The hub has one account, so there is nothing to say.
+    Alone,
+    Private,
+    Team {
+        /// Everyone but the viewer.
+        others: Vec<String>,
+        /// Why the viewer sees only a part.
+        limit: Option<&'static str>,
+    },
+}
+
+impl Audience {
+    fn of(ChatHead { chat, viewer, .. }: &ChatHead) -> Self {
+        if chat.private {
+            return Self::Private;
+        }
+        let Some(readers) = &chat.readers else { return Self::Alone };
+        let name = |reader: &Reader| {
+            if reader.partial { fill(t().access.sees_a_part, &reader.name) } else { reader.name.clone() }
+        };
+        let owner = (!chat.own).then(|| chat.owner.clone());
+        let readers = readers.iter().filter(|reader| reader.name != *viewer).map(name);
+        let limit = if chat.own { t().access.share_has_ended } else { t().access.you_see_a_part };
+        Self::Team { others: owner.into_iter().chain(readers).collect(), limit: chat.partial.then_some(limit) }
+    }
+
+    fn marks(self) -> Option<AnyView> {
+        let mark = |glyph, text: String| view! { <span class="audience">{icon(glyph)}{text}</span> }.into_any();
+        match self {
+            Self::Alone => None,
+            Self::Private => Some(
+                view! { <span title=t().private_readers>{icon(icons::LuLock)}{t().private_chat}</span> }.into_any(),
+            ),
+            Self::Team { others, limit } => {
+                let names = others.join(", ");
+                let readers = match others.len() {
+                    0 => mark(icons::LuUser, t().access.only_you_see.to_owned()),
+                    1..=MAX_NAMED_READERS => mark(icons::LuUsers, fill(t().access.also_seen_by, names)),
+                    count => {
+                        let summary = plural(t().access.seen_by_many, count as u64);
+                        view! { <details class="audience"><summary class="link">{summary}</summary>{names}</details> }
+                            .into_any()
+                    }
+                };
+                Some((readers, limit.map(|why| mark(icons::LuEyeOff, why.to_owned()))).into_any())
+            }
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The cycle of a chat on one page: who spoke after whom, for how long, and at what cost.
 
-use icondata_lu::{LuArrowLeft, LuUser};
+use icondata_lu::{LuArrowLeft, LuUser, LuWorkflow};
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use model::{chat::Chat, handoff::Leg};
@@ -22,10 +22,13 @@ pub fn TimelinePage() -> impl IntoView {
         Memo::new(move |shown: Option<&String>| parameters.read().get("id").or(shown.cloned()).unwrap_or_default());
     let draw = move |data: RwSignal<(Chat, Vec<Leg>)>| {
         let id = data.read_untracked().0.id;
-        let step = move |Leg { entry_id, prompt, card, author, millis, spend, .. }| {
+        let step = move |Leg { entry_id, prompt, card, author, millis, spend, call_chat_id, .. }| {
+            let (glyph, asker) =
+                if call_chat_id.is_some() { (LuWorkflow, t().access.called) } else { (LuUser, t().role_user) };
             let cause = match card {
                 Some(card) => handoff::card(&card),
-                None => view! { <p class="asked">{icon(LuUser)}<span><b>{t().role_user}</b><small>{prompt}</small></span></p> }.into_any(),
+                None => view! { <p class="asked">{icon(glyph)}<span><b>{asker}</b><small>{prompt}</small></span></p> }
+                    .into_any(),
             };
             let seconds = fill(t().seconds, format!("{:.1}", millis as f64 / 1000.0).replace('.', t().decimal_mark));
             let tokens = Some(fill(t().tokens, format::count(spend.usage.total())));
@@ -33,7 +36,7 @@ pub fn TimelinePage() -> impl IntoView {
                 [Some(seconds), spend.cost_usd.map(format::dollars), tokens].into_iter().flatten().collect();
             view! {
                 <li>{cause}</li>
-                <li><a href=move || urls().chat(id, &query.read(), Some(entry_id))>{handoff::author(&author)}<small>{figures.join(" · ")}</small></a></li>
+                <li><a href=move || urls().chat(call_chat_id.unwrap_or(id), &query.read(), Some(entry_id))>{handoff::author(&author)}<small>{figures.join(" · ")}</small></a></li>
             }
         };
         view! {

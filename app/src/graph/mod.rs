@@ -6,7 +6,7 @@ mod picture;
 mod remote;
 mod run;
 
-use icondata_lu::{LuArrowLeft, LuPlay};
+use icondata_lu::{LuArrowLeft, LuPlay, LuTriangleAlert};
 use leptos::{html, prelude::*};
 use leptos_router::{components::Outlet, hooks::use_params_map};
 use model::{
@@ -106,6 +106,13 @@ fn content(opened: RwSignal<Opened>, is_running: Memo<bool>, notice: RwSignal<Op
             "",
         )
     };
+    let gone = move || {
+        let library = opened.get().library;
+        let mut chips = editor.draft.get().items;
+        chips.retain(|chip| library.iter().all(|agent| agent.id != chip.agent_id));
+        let note = |chip: Chip| view! { <p class="note warning">{icon(LuTriangleAlert)}<span>{fill(t().access.subagent_is_gone, chip.name)}</span></p> };
+        chips.into_iter().map(note).collect_view()
+    };
     let add = move |event| {
         let chosen = event_target_value(&event);
         let Some(added) = opened.get_untracked().library.into_iter().find(|it| it.id.to_string() == chosen) else {
@@ -167,6 +174,7 @@ fn content(opened: RwSignal<Opened>, is_running: Memo<bool>, notice: RwSignal<Op
                     <For each=move || editor.draft.get().items key=|chip| chip.agent_id children=move |it| chip::chip(editor, it) />
                     <li class="field"><select aria-label=t().add_subagent on:change=add>{unused}</select></li>
                 </ul>
+                {gone}
                 {labelled(t().graph_instructions, instructions.into_any())}
                 {move || picture::picture(&opened.read().agent.name, &editor.draft.read().items)}
             </section>

@@ -8,6 +8,7 @@ use model::{
     chat::{Chat, ChatAction, ChatPatch},
     ids::ChatId,
     label::{Label, joined},
+    sharing::Access,
 };
 
 #[cfg(feature = "ssr")]
@@ -16,7 +17,7 @@ use crate::{
     labels,
     locales::{fill, plural, t},
     remote::Problem,
-    ui::{Errand, Modal, browser, button, fetched, icon, icon_button, labelled, title_of},
+    ui::{Errand, Modal, browser, button, fetched, hint, icon, icon_button, labelled, title_of},
 };
 
 #[server(prefix = "/ui", endpoint = "act_on_chats", input = Json)]
@@ -36,7 +37,12 @@ pub fn item(glyph: Icon, label: &'static str, on_click: impl Fn() + 'static) -> 
     draw(glyph, label, Box::new(on_click))
 }
 
-/// `more` are the items that only this place offers.
+/// Whether the viewer may rename, pin and archive the chat.
+pub fn may_organise(chat: &Chat) -> bool {
+    chat.own || chat.access >= Access::Prompt
+}
+
+/// Only what the viewer may do to all of the chats. `more` are the items that only this place offers.
 pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
     let (errand, ids) = (Errand::default(), StoredValue::new(chats.iter().map(|chat| chat.id).collect::<Vec<_>>()));
     let act = move |action| modal.close_after(errand, act_on_chats(ids.get_value(), action));
@@ -57,23 +63,21 @@ pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
             act_on_chats(ids.clone(), ChatAction::Delete)
         });
     };
+    let are_own = chats.iter().all(|chat| chat.own);
+    let organises = chats.iter().all(may_organise);
+    let pin = [(icons::LuPin, t().pin), (icons::LuPinOff, t().unpin)];
+    let unread = [(icons::LuMail, t().mark_unread), (icons::LuMailOpen, t().mark_read)];
+    let archive = [(icons::LuArchive, t().archive), (icons::LuArchiveRestore, t().unarchive)];
     let items = [
-        switch(|chat| chat.pinned, ChatAction::Pinned, [(icons::LuPin, t().pin), (icons::LuPinOff, t().unpin)]),
-        switch(
-            |chat| chat.unread,
-            ChatAction::Unread,
-            [(icons::LuMail, t().mark_unread), (icons::LuMailOpen, t().mark_read)],
-        ),
-        only.map(|chat| item(icons::LuPencil, t().rename, move || rename(modal, &chat))).into_any(),
-        switch(
-            |chat| chat.archived,
-            ChatAction::Archived,
-            [(icons::LuArchive, t().archive), (icons::LuArchiveRestore, t().unarchive)],
-        ),
-        more,
-        item(icons::LuTrash2, t().delete, delete),
+        organises.then(|| switch(|chat| chat.pinned, ChatAction::Pinned, pin)),
+        are_own.then(|| switch(|chat| chat.unread, ChatAction::Unread, unread)),
+        only.filter(may_organise).map(|chat| item(icons::LuPencil, t().rename, move || rename(modal, &chat))),
+        organises.then(|| switch(|chat| chat.archived, ChatAction::Archived, archive)),
+        Some(more),
+        are_own.then(|| item(icons::LuTrash2, t().delete, delete)),
     ];
-    let agent = chats.first().map(|chat| chat.agent_id);
+    let has_labels = chats.iter().all(|chat| chat.access >= Access::Prompt && !chat.private);
+    let agent = chats.first().filter(|chat| chat.access == Access::Own).map(|chat| chat.agent_id);
     let toggles = move |agents: Vec<AgentName>| {
         let sets = agents
             .into_iter()
@@ -91,9 +95,12 @@ pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
     };
     view! {
         {items}
-        <hr />
-        {fetched(labels::agent_names, toggles)}
-        {agent.map(|agent| item(icons::LuTags, t().edit_labels, move || labels::edit(modal, agent)))}
+        {has_labels.then(|| view! {
+            <hr />
+            {fetched(labels::agent_names, toggles)}
+            {agent.map(|agent| item(icons::LuTags, t().edit_labels, move || labels::edit(modal, agent)))}
+        })}
+        {(!organises).then(|| hint(t().read_only_chat))}
         {errand.problem()}
     }
     .into_any()

@@ -138,9 +138,12 @@ fn project_choices(folders: &[String]) -> Choices {
     use model::text::folder_name;
     const PATH_CHARS: usize = 44;
 
-    let is_unique = |name: &str| folders.iter().filter(|other| folder_name(other) == name).count() == 1;
+    let mut namesakes = std::collections::HashMap::<&str, usize>::new();
+    for folder in folders {
+        *namesakes.entry(folder_name(folder)).or_default() += 1;
+    }
     let label = |folder: &str| match folder_name(folder) {
-        name if is_unique(name) => name.to_owned(),
+        name if namesakes[name] == 1 => name.to_owned(),
         name => match folder.char_indices().rev().nth(PATH_CHARS) {
             Some((start, _)) => format!("{name} (…{})", &folder[start..]),
             None => format!("{name} ({folder})"),

@@ -1,13 +1,22 @@
 //! What a viewer may see and do. Being an admin opens no chat.
+//!
+//! Access follows the leg. `Reach` says which chats a person sees any of, and `Sight` which part of one.
 
-use std::{collections::HashMap, sync::Arc};
+mod cutoffs;
+mod reach;
+mod shown;
+mod sight;
+
+use std::sync::Arc;
 
 use model::{
     error::AppError,
     ids::{AgentId, ChatId, NodeId},
     sharing::Access,
 };
-use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
+pub use reach::{Reach, has_leg_on};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, Select};
+pub use sight::{Sight, threads_in};
 
 use crate::{
     Hub, Result,
@@ -20,43 +29,18 @@ pub struct Viewer {
     pub(crate) user: user::Model,
     pub(crate) credential: credential::Model,
     pub(crate) reach: Arc<Reach>,
-}
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Reach {
-    pub own_nodes: Vec<NodeId>,
-    /// By agent: the level, and the revision of the oldest share.
-    pub shares: HashMap<AgentId, (Access, i64)>,
-    /// Empty on a hub with one account, where every chat on them is the viewer's own.
-    own_agents: Vec<String>,
-    names: HashMap<i64, String>,
+    /// Every account, in the order of their names.
+    people: Arc<[Arc<Reach>]>,
 }
 
 impl Viewer {
-    /// The chats that this person may read. Every query for chats starts here.
+    /// The chats of which this person may read some part. Every query for chats starts here.
     pub(crate) fn chats(&self) -> Select<chat::Entity> {
         self.chats_and_tombstones().filter(chat::Column::Kind.ne(DELETED))
     }
 
     pub(crate) fn chats_and_tombstones(&self) -> Select<chat::Entity> {
-        let own = chat::Column::Owner.eq(self.user.no);
-        if self.reach.shares.is_empty() && self.reach.own_agents.is_empty() {
-            return chat::Entity::find().filter(own);
-        }
-        let shown_by = |(agent, (_, since)): (&AgentId, &(Access, i64))| {
-            chat::Column::Agent.eq(agent.to_string()).and(chat::Column::OpenSince.gt(*since))
-        };
-        let on_own_agent = Condition::any().add(chat::Column::Agent.is_in(&self.reach.own_agents));
-        let open = self.reach.shares.iter().map(shown_by).fold(on_own_agent, Condition::add);
-        let others = Condition::all().add(chat::Column::Private.eq(false)).add(open);
-        chat::Entity::find().filter(Condition::any().add(own).add(others))
-    }
-
-    /// Only their sums may be shown.
-    pub(crate) fn others_private_chats(&self) -> Option<Select<chat::Entity>> {
-        let private = chat::Entity::find().filter(chat::Column::Private.eq(true));
-        let others = private.filter(chat::Column::Owner.ne(self.user.no));
-        (!self.reach.own_agents.is_empty()).then(|| others.filter(chat::Column::Agent.is_in(&self.reach.own_agents)))
+        chat::Entity::find().filter(self.reach.sees_some_sql())
     }
 
     /// A guest has the reach of its chat's owner, so such a viewer never leaves the hub.
@@ -65,7 +49,7 @@ impl Viewer {
     }
 
     pub(crate) fn name_of(&self, user: i64) -> String {
-        self.reach.names.get(&user).cloned().unwrap_or_default()
+        self.people.iter().find(|person| person.user == user).map(|person| person.name.clone()).unwrap_or_default()
     }
 
     pub(crate) fn require_admin(&self) -> Result<()> {
@@ -79,24 +63,37 @@ impl Viewer {
 
 impl Hub {
     pub(crate) async fn viewer(&self, credential: credential::Model) -> Result<Viewer> {
-        let users = user::Entity::find().all(&self.db.pool).await?;
-        let user = users.iter().find(|user| user.no == credential.user_no && !user.disabled);
-        let (user, mut reach) = (user.ok_or(AppError::SignedOut)?.clone(), Reach::default());
-        for node in node::Entity::find().filter(node::Column::Owner.eq(user.no)).all(&self.db.pool).await? {
-            reach.own_nodes.push(node.id.parse()?);
-        }
-        if users.len() > 1 {
-            let agents = reach.own_nodes.iter().flat_map(|node| self.agents.on(*node));
-            reach.own_agents = agents.map(|agent| agent.id.to_string()).collect();
-            let for_viewer = share::Column::UserNo.eq(user.no).or(share::Column::UserNo.is_null());
-            for share in share::Entity::find().filter(for_viewer).all(&self.db.pool).await? {
-                let (level, since): (Access, _) = (share.level.parse()?, Ord::max(share.since, user.since));
+        let users = user::Entity::find().order_by_asc(user::Column::Name).all(&self.db.pool).await?;
+        let place = users.iter().position(|user| user.no == credential.user_no && !user.disabled);
+        let place = place.ok_or(AppError::SignedOut)?;
+        let people = self.reaches_of(&users).await?;
+        Ok(Viewer { user: users[place].clone(), credential, reach: people[place].clone(), people: people.into() })
+    }
+
+    async fn reaches_of(&self, users: &[user::Model]) -> Result<Vec<Arc<Reach>>> {
+        let is_alone = users.len() == 1;
+        let nodes = node::Entity::find().all(&self.db.pool).await?;
+        let shares = if is_alone { Vec::new() } else { share::Entity::find().all(&self.db.pool).await? };
+        let mut reaches = Vec::new();
+        for user in users {
+            let name = user.name.clone();
+            let mut reach = Reach { user: user.no, name, is_disabled: user.disabled, is_alone, ..Reach::default() };
+            for node in nodes.iter().filter(|node| node.owner == user.no) {
+                reach.own_nodes.push(node.id.parse()?);
+            }
+            if !is_alone {
+                let agents = reach.own_nodes.iter().flat_map(|node| self.agents.on(*node));
+                reach.own_agents = agents.map(|agent| agent.id.to_string()).collect();
+            }
+            for share in shares.iter().filter(|share| share.is_for(user.no)) {
+                let level: Access = share.level.parse()?;
+                let since = Ord::max(share.since, user.since);
                 let known = reach.shares.entry(share.agent.parse()?).or_insert((level, since));
                 *known = (Ord::max(known.0, level), Ord::min(known.1, since));
             }
+            reaches.push(Arc::new(reach));
         }
-        reach.names = users.into_iter().map(|user| (user.no, user.name)).collect();
-        Ok(Viewer { user, credential, reach: Arc::new(reach) })
+        Ok(reaches)
     }
 
     /// For what the hub does in a person's name.
@@ -119,10 +116,18 @@ impl Hub {
         }
     }
 
-    /// What the viewer may not see does not exist.
+    /// What the viewer may not see does not exist. They may see only a part of what this gives: ask `sight`.
     pub(crate) async fn visible_chat(&self, viewer: &Viewer, id: ChatId) -> Result<chat::Model> {
         let found = viewer.chats().filter(chat::Column::Id.eq(id.to_string())).one(&self.db.pool).await?;
         Ok(found.ok_or(AppError::NotFound)?)
+    }
+
+    pub(crate) async fn sight(&self, viewer: &Viewer, chat: &chat::Model) -> Result<Sight> {
+        Sight::of(&self.db.pool, &viewer.reach, chat).await
+    }
+
+    pub(crate) async fn sight_of(&self, viewer: &Viewer, id: ChatId) -> Result<Sight> {
+        self.sight(viewer, &self.visible_chat(viewer, id).await?).await
     }
 
     /// For all that reaches the agent or its machine. Having started the chat is not enough once a share has ended.
@@ -133,7 +138,12 @@ impl Hub {
 
     pub(crate) fn require_prompting(&self, viewer: &Viewer, chat: &chat::Model) -> Result<()> {
         let agents = [Some(chat.agent.parse()?), chat.control()?.and_then(|control| control.holder)];
-        let may = agents.into_iter().flatten().all(|agent| self.access_to(viewer, agent) >= Some(Access::Prompt));
+        let may = agents.into_iter().flatten().all(|agent| self.may_prompt_in(viewer, chat, agent));
         if may && chat.guest_of.is_none() { Ok(()) } else { Err(AppError::ReadOnly.into()) }
+    }
+
+    /// An agent can be asked what it knows, so nobody prompts it in a leg that they may not read.
+    pub(crate) fn may_prompt_in(&self, viewer: &Viewer, chat: &chat::Model, agent: AgentId) -> bool {
+        self.access_to(viewer, agent) >= Some(Access::Prompt) && viewer.reach.sees_legs_of(chat, &agent.to_string())
     }
 }

@@ -14,8 +14,8 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use crate::{
     Hub, Result, Viewer,
-    chats::thread_of,
-    db::{Write, chat, turn, upload},
+    chats::{open_turns, thread_of},
+    db::{Write, chat, upload},
     now,
 };
 
@@ -53,10 +53,9 @@ impl Hub {
         Ok(files)
     }
 
-    /// What a fork shows and its agent has not seen, until its first prompt.
+    /// The attachments that go with a new thread's first prompt, after a fork or a pass.
     pub(crate) async fn inherited_files(&self, chat: &chat::Model) -> Result<Vec<Attachment>> {
-        let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat.no));
-        if chat.workspace.is_none() || turns.one(&self.db.pool).await?.is_some() {
+        if !open_turns(&self.db.pool, chat.no).await?.is_empty() {
             return Ok(Vec::new());
         }
         let past = thread_of(&self.db.pool, chat.no).await?.past.map(|past| rmp_serde::from_slice::<Past>(&past));

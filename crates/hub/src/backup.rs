@@ -44,9 +44,9 @@ pub async fn restore(config: &Config, file: &Path, moved: (&str, &str)) -> Resul
         .filter(meta::Column::Name.eq("epoch"))
         .exec(&to)
         .await?;
-    for column in ["folder", "worktree"] {
+    for (table, column) in [("chats", "folder"), ("chats", "worktree"), ("threads", "folder")] {
         let sql = format!(
-            "UPDATE chats SET {column} = $2 || substr({column}, length($1) + 1) WHERE substr({column}, 1, length($1)) = $1 AND agent IN \
+            "UPDATE {table} SET {column} = $2 || substr({column}, length($1) + 1) WHERE substr({column}, 1, length($1)) = $1 AND agent IN \
              (SELECT agents.id FROM agents JOIN nodes ON nodes.id = agents.node WHERE nodes.local)"
         );
         let values = [moved.0.into(), moved.1.into()];
@@ -62,7 +62,7 @@ async fn copy_tables(from: &DatabaseTransaction, to: &DatabaseTransaction) -> Re
     }
     each!(
         meta, user, credential, node, agent, outbox, chat, thread, turn, entry, raw_block, blob, call, spending, price,
-        upload, share, setting, graph, widget, device
+        upload, share, setting, graph, widget, device, cutoff
     );
     Ok(())
 }

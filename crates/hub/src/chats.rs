@@ -1,13 +1,14 @@
 //! The list of chats, and what is known of one.
 
 use model::{
-    chat::{Chat, ChatFilter, ChatKind, ChatLink, ChatPage, QueuedPrompt, SubagentChat, TurnState},
+    chat::{Chat, ChatFilter, ChatKind, ChatLink, ChatPage, QueuedPrompt, Status, SubagentChat, TurnState},
     choice::Choices,
     entry::{Body, Entry},
     error::AppError,
     ids::{AgentId, ChatId, EntryId},
     live::ChatHead,
     sharing::Access,
+    transcript::TitleSource,
     usage::Usage,
 };
 use sea_orm::{
@@ -17,13 +18,12 @@ use sea_orm::{
 
 use crate::{
     Hub, Result, Viewer,
+    access::{Sight, has_leg_on},
     db::{KEYS_PER_QUERY, OPEN_TO_ALL, chat, storable, thread, turn},
     page_size, parse_cursor,
     prices::dollars,
     roster::labels_in,
 };
-
-const MAX_PROJECTS: u64 = 500;
 
 impl chat::Model {
     pub fn choices(&self) -> Choices {
@@ -40,6 +40,13 @@ impl chat::Model {
             self.model = choices.model.clone().or(self.model.take());
         }
         Choices { model: self.chosen_model, effort: self.effort, mode: self.mode, skill: self.skill } = choices;
+    }
+
+    /// No agent renames the chat from now on.
+    pub fn keep_title(&mut self) {
+        if !self.title.is_empty() {
+            self.title_source = TitleSource::NamedHere.as_str().into();
+        }
     }
 
     pub fn working_folder(&self) -> Option<String> {
@@ -77,17 +84,36 @@ impl Hub {
         if let Some(wanted) = &filter.label {
             let labels = self.labels_called(viewer, wanted).await?;
             let has = |label: &model::label::Label| chat::Column::Labels.contains(label.id.to_string());
-            labelled = Some(labels.iter().map(has).fold(Condition::any(), Condition::add));
+            let has_any = labels.iter().map(has).fold(Condition::any(), Condition::add);
+            labelled = Some(Condition::all().add(has_any).add(viewer.reach.sees_home_sql()));
         }
-        let is_unread = chat::Column::Unread.eq(true).and(chat::Column::Owner.eq(viewer.user.no));
+        let reach = &viewer.reach;
+        let is_followed = || Condition::all().add(reach.sees_home_sql()).add(reach.has_agent_sql());
+        let unread = |wanted: bool| {
+            let is_unread =
+                is_followed().add(chat::Column::Unread.eq(true)).add(chat::Column::Owner.eq(viewer.user.no));
+            if wanted { is_unread } else { is_unread.not() }
+        };
+        let with_status = |status: Status| {
+            let has_it = is_followed().add(chat::Column::Status.eq(status.as_str()));
+            Condition::any().add(has_it).add_option((status == Status::Idle).then(|| is_followed().not()))
+        };
+        // Someone who does not see a chat's own agent is shown their own agent in its place.
+        let with_agent = |agent: AgentId| {
+            let agent = agent.to_string();
+            let as_own = Condition::all().add(reach.sees_home_sql()).add(chat::Column::Agent.eq(&agent));
+            let in_its_place =
+                Condition::all().add(reach.sees_home_sql().not()).add(has_leg_on(std::slice::from_ref(&agent)));
+            Condition::any().add(as_own).add_option((!reach.is_alone && reach.owns(&agent)).then_some(in_its_place))
+        };
         Ok(viewer.chats().filter(
             Condition::all()
                 .add_option(filter.kind.map(|kind| chat::Column::Kind.eq(kind.as_str())))
                 .add_option(filter.archived.map(|archived| chat::Column::Archived.eq(archived)))
-                .add_option(filter.unread.map(|wanted| if wanted { is_unread } else { is_unread.not() }))
-                .add_option(filter.agent.map(|agent| chat::Column::Agent.eq(agent.to_string())))
-                .add_option(filter.project.as_deref().map(|folder| chat::Column::Folder.eq(storable(folder))))
-                .add_option(filter.status.map(|status| chat::Column::Status.eq(status.as_str())))
+                .add_option(filter.unread.map(unread))
+                .add_option(filter.agent.map(with_agent))
+                .add_option(filter.project.as_deref().map(|folder| reach.folder_sql().eq(storable(folder))))
+                .add_option(filter.status.map(with_status))
                 .add_option(labelled),
         ))
     }
@@ -121,37 +147,39 @@ impl Hub {
             .last()
             .filter(|_| has_more)
             .map(|last| format!("{}_{}_{}", u8::from(last.pinned), last.updated_at, last.no));
-        Ok(ChatPage {
-            items: rows.into_iter().map(|row| self.present(viewer, row)).collect::<Result<_>>()?,
-            next_cursor,
-            total,
-        })
+        let mut items = Vec::new();
+        for row in rows {
+            items.push(self.present(viewer, row).await?);
+        }
+        Ok(ChatPage { items, next_cursor, total })
     }
 
     pub async fn chat(&self, viewer: &Viewer, id: ChatId) -> Result<Chat> {
-        self.present(viewer, self.visible_chat(viewer, id).await?)
+        self.present(viewer, self.visible_chat(viewer, id).await?).await
     }
 
     /// The folders that chats ran in, the most recent first.
     pub async fn projects(&self, viewer: &Viewer) -> Result<Vec<String>> {
         let main = self.matching(viewer, &ChatFilter { kind: Some(ChatKind::Main), ..ChatFilter::default() }).await?;
-        let folders = main.filter(chat::Column::Folder.is_not_null()).select_only().column(chat::Column::Folder);
-        let recent = folders.group_by(chat::Column::Folder).order_by_desc(ColumnTrait::max(&chat::Column::UpdatedAt));
-        Ok(recent.limit(MAX_PROJECTS).into_tuple().all(&self.db.pool).await?)
+        let folders = main.select_only().expr(viewer.reach.folder_sql()).group_by(Expr::cust("1"));
+        let recent = folders.order_by_desc(ColumnTrait::max(&chat::Column::UpdatedAt)).into_tuple::<Option<String>>();
+        Ok(recent.all(&self.db.pool).await?.into_iter().flatten().collect())
     }
 
     /// The chat with its waiting prompts and its relatives.
     pub async fn chat_head(&self, viewer: &Viewer, id: ChatId) -> Result<ChatHead> {
-        self.head(viewer, self.visible_chat(viewer, id).await?).await
+        let chat = self.visible_chat(viewer, id).await?;
+        let sight = self.sight(viewer, &chat).await?;
+        self.head(viewer, chat, &sight).await
     }
 
-    pub(crate) async fn head(&self, viewer: &Viewer, chat: chat::Model) -> Result<ChatHead> {
+    pub(crate) async fn head(&self, viewer: &Viewer, chat: chat::Model, sight: &Sight) -> Result<ChatHead> {
         let thread = thread_of(&self.db.pool, chat.no).await?;
         let mut queued = Vec::new();
         for (turn, state) in open_turns(&self.db.pool, chat.no)
             .await?
             .into_iter()
-            .filter(|(turn, state)| state.is_queued() && turn.card.is_none())
+            .filter(|(turn, state)| state.is_queued() && turn.card.is_none() && sight.sees_home && sight.sees_current)
         {
             queued.push(QueuedPrompt { id: turn.id.parse()?, text: String::from_utf8(turn.prompt)?, state });
         }
@@ -162,17 +190,24 @@ impl Hub {
         };
         let parent = self.chat_of_thread(viewer, home.parent.as_deref()).await?;
         let forks = viewer.chats().filter(chat::Column::ForkedFrom.eq(&chat.id)).order_by_asc(chat::Column::No);
-        let link = |fork: chat::Model| Ok(ChatLink { id: fork.id.parse()?, title: fork.title });
+        let mut links = Vec::new();
+        for fork in forks.all(&self.db.pool).await? {
+            links.push(self.link_to(viewer, fork).await?);
+        }
         Ok(ChatHead {
             queued,
             subagents: self.subagents(viewer, chat.no).await?,
             parent: parent.map(|it| it.id.parse()).transpose()?,
-            forks: forks.all(&self.db.pool).await?.into_iter().map(link).collect::<Result<_>>()?,
-            context: self.context_of(&thread).await?,
-            authors: self.authors(&chat).await?,
+            forks: links,
+            context: if sight.sees_current { self.context_of(&thread, sight).await? } else { Default::default() },
+            authors: self.authors(&chat, sight).await?,
             viewer: viewer.user.name.clone(),
-            chat: self.present(viewer, chat)?,
+            chat: self.present_within(viewer, chat, sight).await?,
         })
+    }
+
+    pub(crate) async fn link_to(&self, viewer: &Viewer, chat: chat::Model) -> Result<ChatLink> {
+        Ok(ChatLink { id: chat.id.parse()?, title: self.title_for(viewer, chat).await? })
     }
 
     pub(crate) async fn chat_of_thread(&self, viewer: &Viewer, thread: Option<&str>) -> Result<Option<chat::Model>> {
@@ -213,6 +248,8 @@ impl Hub {
             let mut chats = chats.all(&self.db.pool).await?;
             chats.sort_by_key(|chat| chat.created_at);
             for chat in chats {
+                let sight = self.sight(viewer, &chat).await?;
+                let chat = self.as_seen(viewer, chat, &sight).await?;
                 let child = children.iter().find(|(no, ..)| *no == chat.no);
                 let started_by =
                     child.and_then(|(_, parent, call)| Some(EntryId::of_tool(parent.parse().ok()?, call.as_ref()?)));
@@ -229,7 +266,14 @@ impl Hub {
         Ok(subagents)
     }
 
-    pub(crate) fn present(&self, viewer: &Viewer, row: chat::Model) -> Result<Chat> {
+    pub(crate) async fn present(&self, viewer: &Viewer, row: chat::Model) -> Result<Chat> {
+        let sight = self.sight(viewer, &row).await?;
+        self.present_within(viewer, row, &sight).await
+    }
+
+    async fn present_within(&self, viewer: &Viewer, row: chat::Model, sight: &Sight) -> Result<Chat> {
+        let readers = self.readers(viewer, &row).await?;
+        let row = self.as_seen(viewer, row, sight).await?;
         let agent_id: AgentId = row.agent.parse()?;
         let (node, agent) = self.agents.get(agent_id).ok_or_else(|| anyhow::anyhow!("chat {} has no agent", row.id))?;
         let (kind, own) = (row.kind.parse()?, row.owner == viewer.user.no);
@@ -248,8 +292,13 @@ impl Hub {
             online: self.links.get(node).is_some(),
             owner: viewer.name_of(row.owner),
             own,
-            access: self.access_to(viewer, agent_id).filter(|_| row.guest_of.is_none()).unwrap_or(Access::Read),
+            access: self
+                .access_to(viewer, agent_id)
+                .filter(|_| row.guest_of.is_none() && sight.sees_home)
+                .unwrap_or(Access::Read),
             shared: row.open_since == OPEN_TO_ALL,
+            readers,
+            partial: sight.is_partial(),
             archived: row.archived,
             pinned: row.pinned,
             unread: row.unread && own,

@@ -6,18 +6,18 @@ use model::{
     entry::{Body, Notice, Role},
 };
 
-use crate::{Hub, Result, db::thread, entries::Backwards};
+use crate::{Hub, Result, access::Sight, db::thread, entries::Backwards};
 
 /// A call is looked for no further back.
 const MAX_ENTRIES: usize = 200;
 
 impl Hub {
-    pub(crate) async fn context_of(&self, thread: &thread::Model) -> Result<ContextUsage> {
+    pub(crate) async fn context_of(&self, thread: &thread::Model, sight: &Sight) -> Result<ContextUsage> {
         let tokens = |count: Option<i64>| count.filter(|count| *count > 0).map(i64::cast_unsigned);
         let (mut used, mut size) = (tokens(thread.context_used), tokens(thread.context_size));
         // Without a transcript, a call holds the sum of a whole turn, which says nothing of the window.
         let has_calls = self.agents.get(thread.agent.parse()?).is_some_and(|(_, agent)| agent.runtime != Runtime::Acp);
-        let mut entries = Backwards::new(&self.db.pool, thread.chat, None);
+        let mut entries = Backwards::new(&self.db.pool, thread.chat, None).within(sight);
         for _ in 0..if has_calls && (used.is_none() || size.is_none()) { MAX_ENTRIES } else { 0 } {
             let Some((_, entry)) = entries.next().await? else { break };
             match (entry.body, entry.call) {

@@ -13,7 +13,8 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter,
 
 use crate::{
     Hub, Result, Viewer,
-    db::{blob, body, entry, raw_block, thread},
+    access::Sight,
+    db::{blob, body, chat, entry, raw_block, thread},
     page_size, parse_cursor,
     prices::dollars,
 };
@@ -63,7 +64,7 @@ pub fn after(chat: i64, Order { position, tie }: Order) -> Select<entry::Entity>
 /// A chat read backwards, a page at a time.
 pub struct Backwards<'a, Database> {
     database: &'a Database,
-    chat: i64,
+    sight: Sight,
     place: Option<Order>,
     page: std::vec::IntoIter<entry::Model>,
     page_size: u64,
@@ -73,14 +74,20 @@ impl<'a, Database: ConnectionTrait> Backwards<'a, Database> {
     /// From the entry at `last`, or else from the chat's end.
     pub fn new(database: &'a Database, chat: i64, last: Option<Order>) -> Self {
         let place = last.map(|last| Order { tie: last.tie + 1, ..last });
-        Self { database, chat, place, page: Vec::new().into_iter(), page_size: 4 }
+        Self { database, sight: Sight::whole(chat), place, page: Vec::new().into_iter(), page_size: 4 }
+    }
+
+    /// Leaves out what a person does not see.
+    pub fn within(self, sight: &Sight) -> Self {
+        Self { sight: sight.clone(), ..self }
     }
 
     pub async fn next(&mut self) -> Result<Option<(entry::Model, Entry)>> {
         if self.page.len() == 0 {
             // Most readers stop within a few entries.
             self.page_size = Ord::min(self.page_size * 2, 256);
-            self.page = before(self.chat, self.place).limit(self.page_size).all(self.database).await?.into_iter();
+            let earlier = self.sight.filter(before(self.sight.chat, self.place));
+            self.page = earlier.limit(self.page_size).all(self.database).await?.into_iter();
         }
         let Some(row) = self.page.next() else { return Ok(None) };
         self.place = Some(row.order());
@@ -96,7 +103,25 @@ impl Hub {
     /// The latest entries before the cursor, oldest first.
     pub async fn entries(&self, viewer: &Viewer, chat: ChatId, cursor: Option<&str>, limit: u64) -> Result<Entries> {
         let chat = self.visible_chat(viewer, chat).await?;
-        let Page { items, next_cursor } = self.rows_of(chat.no, cursor, page_size(limit)).await?;
+        let sight = self.sight(viewer, &chat).await?;
+        let Page { items, next_cursor } = self.rows_of(&sight, cursor, page_size(limit)).await?;
+        let items = self.with_agents(&chat, &items).await?;
+        let is_task = |entry: &&Entry| matches!(&entry.body, Body::Tool(tool) if tool.kind == ToolKind::Task);
+        let tasks: Vec<_> = items.iter().map(|(it, _)| &it.entry).filter(is_task).collect();
+        let subagents = match chat.control {
+            Some(_) => self.subagents(viewer, chat.no).await?,
+            None if tasks.is_empty() => Vec::new(),
+            None => self.subagents_of(viewer, chat.no, &tasks).await?,
+        };
+        Ok(Entries { subagents, page: Page { items, next_cursor } })
+    }
+
+    /// Each entry with the agent whose thread it is of.
+    pub(crate) async fn with_agents(
+        &self,
+        chat: &chat::Model,
+        items: &[entry::Model],
+    ) -> Result<Vec<(StoredEntry, AgentId)>> {
         let mut agents = HashMap::new();
         if chat.leg > 0 || chat.control.is_some() {
             let threads = thread::Entity::find().filter(thread::Column::No.is_in(items.iter().map(|row| row.thread)));
@@ -116,25 +141,17 @@ impl Hub {
             }
             Ok((stored, agent.parse()?))
         };
-        let items: Vec<(StoredEntry, _)> = items.iter().map(authored).collect::<Result<_>>()?;
-        let is_task = |entry: &&Entry| matches!(&entry.body, Body::Tool(tool) if tool.kind == ToolKind::Task);
-        let tasks: Vec<_> = items.iter().map(|(it, _)| &it.entry).filter(is_task).collect();
-        let subagents = match chat.control {
-            Some(_) => self.subagents(viewer, chat.no).await?,
-            None if tasks.is_empty() => Vec::new(),
-            None => self.subagents_of(viewer, chat.no, &tasks).await?,
-        };
-        Ok(Entries { subagents, page: Page { items, next_cursor } })
+        items.iter().map(authored).collect()
     }
 
-    pub(crate) async fn page_of(&self, chat: i64, cursor: Option<&str>, limit: u64) -> Result<Page<StoredEntry>> {
-        let Page { items, next_cursor } = self.rows_of(chat, cursor, limit).await?;
+    pub(crate) async fn page_of(&self, sight: &Sight, cursor: Option<&str>, limit: u64) -> Result<Page<StoredEntry>> {
+        let Page { items, next_cursor } = self.rows_of(sight, cursor, limit).await?;
         Ok(Page { items: items.iter().map(|row| self.stored(row)).collect::<Result<_>>()?, next_cursor })
     }
 
-    async fn rows_of(&self, chat: i64, cursor: Option<&str>, limit: u64) -> Result<Page<entry::Model>> {
+    async fn rows_of(&self, sight: &Sight, cursor: Option<&str>, limit: u64) -> Result<Page<entry::Model>> {
         let place = cursor.map(parse_cursor).transpose()?.map(|[position, tie]| Order { position, tie });
-        let mut rows = before(chat, place).limit(limit + 1).all(&self.db.pool).await?;
+        let mut rows = sight.filter(before(sight.chat, place)).limit(limit + 1).all(&self.db.pool).await?;
         let has_more = rows.len() as u64 > limit;
         rows.truncate(limit as usize);
         let next_cursor = rows.last().filter(|_| has_more).map(entry::Model::cursor);
@@ -153,12 +170,12 @@ impl Hub {
     }
 
     pub async fn entry(&self, viewer: &Viewer, chat: ChatId, id: EntryId) -> Result<StoredEntry> {
-        self.stored(&self.entry_row(self.visible_chat(viewer, chat).await?.no, id).await?)
+        self.stored(&self.sight_of(viewer, chat).await?.entry(&self.db.pool, id).await?)
     }
 
     /// The transcript's own lines for an entry. One that no transcript has is given as we hold it.
     pub async fn raw_entry(&self, viewer: &Viewer, chat: ChatId, id: EntryId) -> Result<Vec<String>> {
-        let row = self.entry_row(self.visible_chat(viewer, chat).await?.no, id).await?;
+        let row = self.sight_of(viewer, chat).await?.entry(&self.db.pool, id).await?;
         let entry = self.stored(&row)?.entry;
         let mut records = Vec::new();
         for line in entry.records.iter().map(|line| line.cast_signed()) {
@@ -179,7 +196,22 @@ impl Hub {
     }
 
     pub async fn blob(&self, viewer: &Viewer, chat: ChatId, id: BlobId) -> Result<Download> {
-        Ok(self.blob_of(self.visible_chat(viewer, chat).await?.no, id).await?.ok_or(AppError::NotFound)?)
+        let sight = self.sight_of(viewer, chat).await?;
+        if sight.is_partial() && !self.shows_blob(&sight, id).await? {
+            return Err(AppError::NotFound.into());
+        }
+        Ok(self.blob_of(sight.chat, id).await?.ok_or(AppError::NotFound)?)
+    }
+
+    /// Blobs are kept by chat, so it takes a look at the entries to tell whose one is.
+    async fn shows_blob(&self, sight: &Sight, id: BlobId) -> Result<bool> {
+        let mut entries = Backwards::new(&self.db.pool, sight.chat, None).within(sight);
+        while let Some((_, entry)) = entries.next().await? {
+            if entry.body.blobs().contains(&id) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(crate) async fn blob_of(&self, chat: i64, id: BlobId) -> Result<Option<Download>> {

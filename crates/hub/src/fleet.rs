@@ -18,6 +18,7 @@ use crate::{
     Hub, OWNER, Result, Viewer,
     accounts::{JOIN_KEY, NODE, spend},
     analytics::{Scope, Sum},
+    chats::all_open_turns,
     db::{chat, credential, node, turn, user},
 };
 
@@ -28,6 +29,14 @@ pub struct Admission {
     pub(crate) owner: i64,
     /// A remote node's id, and the hash of its credential.
     pub(crate) remote: Option<(NodeId, String)>,
+}
+
+/// An agent's chats that run or wait for a person, and its prompts that have not started.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    running: u64,
+    waiting: u64,
+    queued: u64,
 }
 
 impl Hub {
@@ -49,34 +58,27 @@ impl Hub {
 
     /// Spend counts `from` that moment. Other people's private chats are in the figures of one's own agents, unnamed.
     pub async fn fleet(&self, viewer: &Viewer, from: Millis) -> Result<Vec<Machine>> {
-        let busy = [Status::Running, Status::Waiting].map(Status::as_str);
-        let not_started = TurnState::ALL.iter().filter(|state| state.is_queued()).map(|state| state.as_str());
-        let queued = turn::Entity::find().filter(turn::Column::State.is_in(not_started));
-        let queued: Vec<i64> = queued.select_only().column(turn::Column::Chat).into_tuple().all(&self.db.pool).await?;
-        let (mut chats, counted) = (Vec::new(), [Some(viewer.chats_and_tombstones()), viewer.others_private_chats()]);
+        let scope = Scope { from: Some(from), ..Scope::of(viewer) };
         let mut spends: HashMap<String, Sum> = HashMap::new();
-        for query in counted.into_iter().flatten() {
-            chats.extend(query.clone().filter(chat::Column::Status.is_in(busy)).all(&self.db.pool).await?);
-            for (agent, sum) in self.sums(&Scope::since(from, query), UsageGrouping::Agent).await? {
+        for scope in scope.others_private().into_iter().chain([scope]) {
+            for (agent, sum) in self.sums(&scope, UsageGrouping::Agent).await? {
                 spends.entry(agent).or_default().add(sum);
             }
         }
+        let work = self.work_by_agent(viewer).await?;
         let queues = self.queue_loads(viewer);
         let load = |AgentName { id, name, runtime, .. }| {
-            let own = chats.iter().filter(|chat| chat.agent == id.to_string());
-            let with = |status: Status| own.clone().filter(|chat| chat.status == status.as_str()).count() as u64;
+            let Work { running, waiting, queued } = work.get(&id.to_string()).copied().unwrap_or_default();
             let queue = queues.iter().find(|queue| queue.agent == id);
-            let queued: u64 = own.clone().map(|chat| queued.iter().filter(|no| **no == chat.no).count() as u64).sum();
-            let spend = spends.get(&id.to_string()).copied().unwrap_or_default().spend();
             AgentLoad {
                 id,
                 name,
                 runtime,
-                running: with(Status::Running),
-                waiting: with(Status::Waiting),
+                running,
+                waiting,
                 queued: queued.saturating_add(queue.map_or(0, |queue| queue.rows)),
                 queue_needs_you: queue.is_some_and(|queue| queue.needs_person),
-                spend,
+                spend: spends.get(&id.to_string()).copied().unwrap_or_default().spend(),
             }
         };
         let machine = |node: Node| {
@@ -85,6 +87,33 @@ impl Hub {
             Machine { node, agents: shown.map(load).collect() }
         };
         Ok(self.nodes(viewer).await?.into_iter().map(machine).collect())
+    }
+
+    /// A chat counts for the agent that has it now, which may be a sub-agent.
+    async fn work_by_agent(&self, viewer: &Viewer) -> Result<HashMap<String, Work>> {
+        let turns = all_open_turns().select_only().columns([turn::Column::Chat, turn::Column::State]);
+        let mut states: HashMap<i64, Vec<TurnState>> = HashMap::new();
+        for (chat, state) in turns.into_tuple::<(i64, String)>().all(&self.db.pool).await? {
+            states.entry(chat).or_default().push(state.parse()?);
+        }
+        let is_busy = chat::Column::Status.is_in([Status::Running, Status::Waiting].map(Status::as_str));
+        let mut by_agent: HashMap<String, Work> = HashMap::new();
+        for chat in chat::Entity::find().filter(is_busy).all(&self.db.pool).await? {
+            let holder = chat.control()?.and_then(|control| control.holder);
+            let agent = holder.map_or(chat.agent.clone(), |holder| holder.to_string());
+            if !viewer.reach.owns(&agent) && !viewer.reach.sees_legs_of(&chat, &agent) {
+                continue;
+            }
+            let states = states.remove(&chat.no).unwrap_or_default();
+            let work = by_agent.entry(agent).or_default();
+            work.queued += states.iter().filter(|state| state.is_queued()).count() as u64;
+            if chat.status == Status::Waiting.as_str() {
+                work.waiting += 1;
+            } else if chat.in_terminal || states.is_empty() || states.contains(&TurnState::Running) {
+                work.running += 1;
+            }
+        }
+        Ok(by_agent)
     }
 
     /// The machine that uses it belongs to the viewer.

@@ -18,11 +18,12 @@ use uuid::Uuid;
 
 use crate::{
     Hub, Result, Viewer,
+    access::{Sight, threads_in},
     db::{Write, blob, body, chat, entry, thread},
     entries::{Backwards, after},
     handoff::{home_thread, thread_numbered},
     now,
-    recap::{FORK_RECAP_BYTES, recap},
+    recap::{FORK_RECAP_BYTES, Source, recap},
 };
 
 const ROWS_PER_COPY: usize = 256;
@@ -42,8 +43,10 @@ struct Boundary {
 impl Hub {
     /// Nothing runs until its first prompt, which is when the runtime copies its session.
     pub async fn fork(&self, viewer: &Viewer, id: ChatId, entry: EntryId) -> Result<Chat> {
-        let original = self.promptable_chat(viewer, id).await?;
-        let last = self.entry_row(original.no, entry).await?;
+        let mut original = self.promptable_chat(viewer, id).await?;
+        let sight = self.sight(viewer, &original).await?;
+        original.title = self.title_for(viewer, original.clone()).await?;
+        let last = sight.entry(&self.db.pool, entry).await?;
         let source = thread_numbered(&self.db.pool, last.thread).await?;
         if self.access_to(viewer, source.agent.parse()?) < Some(Access::Prompt) {
             return Err(AppError::ReadOnly.into());
@@ -51,15 +54,15 @@ impl Hub {
         if original.private {
             self.require_private_chats().await?;
         }
-        let boundary = self.boundary(&original, &last).await?;
-        let told =
-            async |first| recap(&self.db.pool, (original.no, &[]), first, Some(last.order()), FORK_RECAP_BYTES).await;
+        let known = Source::known_to(&self.db.pool, &source, &original, sight.clone()).await?;
+        let boundary = self.boundary(&original, &last, &known.sight).await?;
+        let told = async |first| {
+            recap(&self.db.pool, &known, first, Some(last.order()), FORK_RECAP_BYTES).await.map(|recap| recap.text)
+        };
         let mut past = Past { recap: told(None).await?, fork: None, files: boundary.files };
         let mut state_folder = None;
-        if let Some(anchor) = &boundary.anchor
-            && let holder = thread_numbered(&self.db.pool, anchor.thread).await?
-            && holder.agent == source.agent
-        {
+        if let Some(anchor) = &boundary.anchor {
+            let holder = thread_numbered(&self.db.pool, anchor.thread).await?;
             let rest = if boundary.rest_from.is_some() { Some(told(boundary.rest_from).await?) } else { None };
             past.fork = Some(ForkPoint {
                 thread: holder.id.parse()?,
@@ -96,7 +99,10 @@ impl Hub {
             ..thread
         };
         write.save::<thread::Entity>(thread.clone()).await?;
-        write.copy_entries(&last, no).await?;
+        write.copy_entries(&sight, &last, no).await?;
+        let copy = write.chat(no).await?.clone();
+        let speakers = threads_in(&write.transaction, &copy).await?;
+        write.chat(no).await?.has_several_agents = speakers.iter().any(|speaker| speaker.agent != source.agent);
         write.open_leg_with(&thread, notices).await?;
         // An open tab of the original gets the link.
         write.chat(original.no).await?;
@@ -104,15 +110,20 @@ impl Hub {
         self.chat(viewer, fork).await
     }
 
-    async fn boundary(&self, chat: &chat::Model, last: &entry::Model) -> Result<Boundary> {
+    /// Neither a session nor a file is taken from outside of what is `known` to the fork's agent.
+    async fn boundary(&self, chat: &chat::Model, last: &entry::Model, known: &Sight) -> Result<Boundary> {
+        let is_known = async |entry: EntryId| known.entry(&self.db.pool, entry).await.is_ok();
         let (mut boundary, mut is_whole) = (Boundary::default(), self.ends_turn(chat, last).await?);
         let mut entries = Backwards::new(&self.db.pool, chat.no, Some(last.order()));
         while let Some((row, entry)) = entries.next().await? {
             if is_whole && row.layer == Layer::Transcript.as_str() && !matches!(entry.body, Body::Notice(_)) {
-                return Ok(Boundary { anchor: Some(row), prompts: boundary.prompts + 1, ..boundary });
+                let anchor = is_known(entry.id).await.then_some(row);
+                return Ok(Boundary { anchor, prompts: boundary.prompts + 1, ..boundary });
             }
             if entry.is_users_prompt() {
-                if let (Body::Prompt(prompt), 0) = (entry.body, boundary.prompts) {
+                if let (Body::Prompt(prompt), 0) = (entry.body, boundary.prompts)
+                    && is_known(entry.id).await
+                {
                     boundary.files = prompt.files;
                 }
                 (is_whole, boundary.rest_from, boundary.prompts) = (true, Some(row.order()), boundary.prompts + 1);
@@ -162,8 +173,8 @@ fn copy_of(original: &chat::Model, id: ChatId, viewer: &Viewer, source: &thread:
 }
 
 impl Write<'_> {
-    async fn copy_entries(&self, last: &entry::Model, to: i64) -> Result<()> {
-        let mut entries = Backwards::new(&self.transaction, last.chat, Some(last.order()));
+    async fn copy_entries(&self, sight: &Sight, last: &entry::Model, to: i64) -> Result<()> {
+        let mut entries = Backwards::new(&self.transaction, last.chat, Some(last.order())).within(sight);
         let (mut rows, mut blobs) = (Vec::new(), HashSet::new());
         while let Some((mut row, mut entry)) = entries.next().await? {
             blobs.extend(entry.body.blobs());

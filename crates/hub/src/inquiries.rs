@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     Hub, Result,
+    access::Sight,
     db::{DELETED, chat, node, thread, turn},
     links::Link,
 };
@@ -76,14 +77,16 @@ impl Hub {
             return Ok(None);
         }
         let reply = |told| if let Told::Reply { text, .. } = told { Some(text) } else { None };
-        let last_reply = self.told_in(&chat, &ids).await?.into_iter().filter_map(reply).next_back().unwrap_or_default();
+        let told = self.told_in(&chat, &Sight::of_owner(&self.db.pool, &chat).await?, &ids).await?;
+        let last_reply = told.into_iter().filter_map(reply).next_back().unwrap_or_default();
         Ok(Some(Settlement { was_stopped: states.last() == Some(&TurnState::Stopped), last_reply }))
     }
 
     async fn last_finished(&self, node: &node::Model, top: &str) -> Result<Finding> {
-        let on_node = thread::Entity::find().filter(thread::Column::Node.eq(&node.id));
+        let owner = self.as_user(node.owner).await?;
+        let on_node = self.agents.on(node.id.parse()?).into_iter().map(|agent| agent.id.to_string());
         let finished = chat::Entity::find()
-            .filter(chat::Column::No.in_subquery(on_node.select_only().column(thread::Column::Chat).into_query()))
+            .filter(chat::Column::Agent.is_in(on_node))
             .filter(chat::Column::Kind.eq(ChatKind::Main.as_str()))
             .filter(chat::Column::Status.is_in([Status::Idle, Status::Failed].map(Status::as_str)))
             .filter(chat::Column::Worktree.is_null())
@@ -93,6 +96,8 @@ impl Hub {
         folders.retain(|folder| std::path::Path::new(folder).starts_with(top));
         let latest = finished.filter(chat::Column::Folder.is_in(folders)).order_by_desc(chat::Column::UpdatedAt);
         let Some(chat) = latest.one(&self.db.pool).await? else { return Ok(Finding::Finished(None)) };
-        Ok(Finding::Finished(Some(Finished { chat: chat.id.parse()?, title: chat.title, time: chat.updated_at })))
+        let time = chat.updated_at;
+        let link = self.link_to(&owner, chat).await?;
+        Ok(Finding::Finished(Some(Finished { chat: link.id, title: link.title, time })))
     }
 }

@@ -35,6 +35,10 @@ impl Hub {
             if chat.private {
                 return Err(AppError::NotInPrivate.into());
             }
+            // It may hold what its owner no longer sees.
+            if shared == Some(true) && !viewer.reach.has_agent(&chat.agent) {
+                return Err(AppError::ReadOnly.into());
+            }
         }
         if let Some(slug) = choices.0.skill.as_mut().filter(|slug| !slug.is_empty()) {
             let skills = self.offer(viewer, chat.agent.parse()?, chat.working_folder(), false).await?.skills;
@@ -65,6 +69,9 @@ impl Hub {
             }
         }
         write.commit_then(|| _ = shared.inspect(|_| self.agents.touch())).await?;
+        if shared == Some(false) {
+            self.end_turns_without_access().await?;
+        }
         // The choice is the default of the agent's next chat, which may be started at once.
         self.delivered(node, &command).await?;
         self.chat(viewer, id).await

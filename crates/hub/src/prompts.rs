@@ -125,7 +125,9 @@ impl Hub {
     /// Sends the prompt of a turn that failed once more, with its attachments. Asked twice, it is sent once.
     pub async fn retry(&self, viewer: &Viewer, id: ChatId) -> Result<TurnId> {
         let chat = self.promptable_chat(viewer, id).await?;
-        let (mut entries, mut failure) = (Backwards::new(&self.db.pool, chat.no, None), None);
+        let sight = self.sight(viewer, &chat).await?;
+        let mut entries = Backwards::new(&self.db.pool, chat.no, None).within(&sight);
+        let mut failure = None;
         let (failure, mut prompt) = loop {
             let (_, entry) = entries.next().await?.ok_or(AppError::NothingToRetry)?;
             match (entry.is_users_prompt(), entry.body, failure) {

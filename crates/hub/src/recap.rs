@@ -1,16 +1,17 @@
 //! A chat in words, of a bounded size, for an agent that was not there.
 
 use model::{
-    entry::{Body, Entry, Message, Role, TodoStatus, Tool, ToolStatus},
+    entry::{AttachedFile, Body, Entry, Message, Notice, RecapCause, Role, TodoStatus, Tool, ToolStatus},
     text::without_middle,
     transcript::Order,
 };
-use sea_orm::{ColumnTrait, ConnectionTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ConnectionTrait, QueryOrder, QuerySelect};
 
 use crate::{
     Result,
-    db::entry,
-    entries::{Backwards, present_in},
+    access::{Sight, threads_in},
+    db::{chat, entry, thread},
+    entries::Backwards,
 };
 
 /// About 8,000 tokens, which leaves room in a small model's window.
@@ -22,24 +23,60 @@ const BRIEF_TOOL_BYTES: usize = 400;
 const LEAD: &str = "You are joining a chat at this point. Below, quoted, is what was said and done in it that you have not \
     seen. Take it as your own memory, and answer only what follows it. Files may have changed since.";
 
+/// The entries that a recap may draw on.
+pub struct Source {
+    pub sight: Sight,
+    /// They begin with the recap that the agent was given when the chat was passed to it, if it was.
+    begins_at_pass: bool,
+}
+
+impl Source {
+    /// For an agent that the chat is passed to: all that the person sees.
+    pub fn all_in(sight: Sight) -> Self {
+        Self { sight, begins_at_pass: false }
+    }
+
+    /// For a session that takes the place of `thread`. It must not learn what other agents of the chat were told.
+    pub async fn known_to(
+        database: &impl ConnectionTrait,
+        thread: &thread::Model,
+        chat: &chat::Model,
+        sight: Sight,
+    ) -> Result<Self> {
+        let is_known = |other: &thread::Model| {
+            let is_inherited = other.chat != thread.chat;
+            other.agent == thread.agent && (is_inherited || other.has_same_part_as(thread).unwrap_or(false))
+        };
+        Ok(Self { sight: sight.narrowed(&threads_in(database, chat).await?, is_known), begins_at_pass: true })
+    }
+}
+
+pub struct Recap {
+    pub text: String,
+    /// The attachments that the text names, the latest first.
+    pub files: Vec<AttachedFile>,
+}
+
 /// What stands from `first` to `last`, or to the chat's two ends. The latest matters most, and then the first prompt.
 pub async fn recap(
     database: &impl ConnectionTrait,
-    (chat, hidden_threads): (i64, &[i64]),
+    source: &Source,
     first: Option<Order>,
     last: Option<Order>,
     limit: usize,
-) -> Result<String> {
+) -> Result<Recap> {
     let opening = match first {
         Some(_) => None,
-        None => first_prompt(database, chat, hidden_threads).await?,
+        None => first_prompt(database, &source.sight).await?,
     };
     let opening_text = opening.as_ref().and_then(|entry| told(entry, limit / 8, 0)).unwrap_or_default();
     let mut room = limit.saturating_sub(LEAD.len() + opening_text.len() + 100);
-    let (mut entries, mut kept, mut is_whole) = (Backwards::new(database, chat, last), Vec::new(), true);
-    while let Some((row, entry)) = entries.next().await?.filter(|(row, _)| Some(row.order()) >= first) {
-        let Some(text) = told(&entry, limit / 3, BRIEF_TOOL_BYTES).filter(|_| !hidden_threads.contains(&row.thread))
-        else {
+    let mut entries = Backwards::new(database, source.sight.chat, last).within(&source.sight);
+    let mut kept = Vec::new();
+    let mut is_whole = true;
+    while let Some((_, entry)) = entries.next().await?.filter(|(row, _)| Some(row.order()) >= first) {
+        let is_pass = matches!(entry.body, Body::Notice(Notice::Recapped { cause: RecapCause::NewAgent, .. }));
+        let Some(text) = told(&entry, limit / 3, BRIEF_TOOL_BYTES).filter(|_| !is_pass || source.begins_at_pass) else {
             continue;
         };
         if text.len() > room {
@@ -48,6 +85,9 @@ pub async fn recap(
         }
         room -= text.len();
         kept.push((entry, text));
+        if is_pass {
+            break;
+        }
     }
     // Room that is left goes to what was cut.
     for (entry, text) in &mut kept {
@@ -56,22 +96,24 @@ pub async fn recap(
             (room, *text) = (left, whole);
         }
     }
-    let has_opening = opening.is_some_and(|opening| kept.iter().any(|(entry, _)| entry.id == opening.id));
+    let has_opening = opening.as_ref().is_some_and(|opening| kept.iter().any(|(entry, _)| entry.id == opening.id));
     let gap = if is_whole {
         String::new()
     } else {
         format!("{}[Earlier messages are left out here.]\n\n", if has_opening { "" } else { &opening_text })
     };
     let texts: String = kept.iter().rev().map(|(_, text)| text.as_str()).collect();
-    Ok(format!("<recap>\n{LEAD}\n\n{gap}{texts}</recap>"))
+    let mut files = Vec::new();
+    for entry in kept.into_iter().map(|(entry, _)| entry).chain(opening.filter(|_| !is_whole && !has_opening)) {
+        if let Body::Prompt(prompt) = entry.body {
+            files.extend(prompt.files);
+        }
+    }
+    Ok(Recap { text: format!("<recap>\n{LEAD}\n\n{gap}{texts}</recap>"), files })
 }
 
-async fn first_prompt(database: &impl ConnectionTrait, chat: i64, hidden_threads: &[i64]) -> Result<Option<Entry>> {
-    let first = present_in(chat)
-        .filter(entry::Column::Thread.is_not_in(hidden_threads.iter().copied()))
-        .order_by_asc(entry::Column::Position)
-        .order_by_asc(entry::Column::Tie)
-        .limit(10);
+async fn first_prompt(database: &impl ConnectionTrait, sight: &Sight) -> Result<Option<Entry>> {
+    let first = sight.entries().order_by_asc(entry::Column::Position).order_by_asc(entry::Column::Tie).limit(10);
     Ok(first.all(database).await?.iter().filter_map(|row| row.entry().ok()).find(Entry::is_users_prompt))
 }
 
@@ -89,6 +131,9 @@ fn told(entry: &Entry, message_bytes: usize, tool_bytes: usize) -> Option<String
             ("To-do list", quoted(&list, message_bytes))
         }
         Body::Error(_) => ("The turn failed.", String::new()),
+        Body::Notice(Notice::Recapped { cause: RecapCause::NewAgent, text, .. }) => {
+            ("What you were told when the chat was passed to you", quoted(text, message_bytes))
+        }
         Body::Thinking(_) | Body::Permission(_) | Body::Notice(_) => return None,
     };
     Some(if text.is_empty() { format!("{speaker}\n\n") } else { format!("{speaker}:\n{text}\n") })

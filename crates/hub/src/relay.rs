@@ -14,6 +14,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use crate::{
     Hub, Result, Viewer,
+    access::Sight,
     chats::open_turns,
     db::{chat, node, outbox, turn},
     entries::Backwards,
@@ -112,6 +113,7 @@ impl Hub {
 
     /// Only turns that are over are told, since their entries no longer change.
     async fn news(&self, owner: &Viewer, chat: chat::Model, after: i64) -> Result<News> {
+        let sight = self.sight(owner, &chat).await?;
         let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat.no)).filter(turn::Column::No.gt(after));
         let turns = turns.order_by_asc(turn::Column::No).all(&self.db.pool).await?;
         let is_over = |turn: &&turn::Model| turn.state.parse().is_ok_and(TurnState::is_over);
@@ -121,19 +123,20 @@ impl Hub {
         Ok(News {
             after: over.last().map_or(after, |turn| turn.no),
             is_busy: over.len() < turns.len(),
-            told: self.told_in(&chat, &begun).await?,
+            told: self.told_in(&chat, &sight, &begun).await?,
             asked: self.waiting_in(owner, chat).await?.into_iter().map(|(_, asked)| asked).collect(),
         })
     }
 
-    pub(crate) async fn told_in(&self, chat: &chat::Model, turns: &[TurnId]) -> Result<Vec<Told>> {
+    pub(crate) async fn told_in(&self, chat: &chat::Model, sight: &Sight, turns: &[TurnId]) -> Result<Vec<Told>> {
         let (mut speakers, mut openers) = (HashMap::new(), HashSet::new());
         for thread in if turns.is_empty() { Vec::new() } else { threads_of(&self.db.pool, chat.no).await? } {
             let (id, agent) = (thread.id.parse()?, self.agents.get(thread.agent.parse()?));
             speakers.insert(thread.no, agent.filter(|_| chat.control.is_some()).map(|(_, agent)| agent.name));
             openers.extend(turns.iter().map(|turn| EntryId::in_turn(id, *turn, "prompt")));
         }
-        let (mut entries, mut left) = (Backwards::new(&self.db.pool, chat.no, None), turns.len());
+        let mut entries = Backwards::new(&self.db.pool, chat.no, None).within(sight);
+        let mut left = turns.len();
         let (mut all, mut of_turn) = (Vec::new(), Vec::new());
         for _ in 0..MAX_ENTRIES {
             let Some((row, entry)) = (if left > 0 { entries.next().await? } else { None }) else { break };
@@ -173,7 +176,7 @@ impl Hub {
             }
             let asks =
                 open_turns(&self.db.pool, chat.no).await?.iter().any(|(_, it)| *it == TurnState::WaitingForPerson);
-            let mut entries = Backwards::new(&self.db.pool, chat.no, None);
+            let mut entries = Backwards::new(&self.db.pool, chat.no, None).within(&self.sight(owner, &chat).await?);
             while asks && let Some((_, entry)) = entries.next().await? {
                 let (is_question, text) = match &entry.body {
                     Body::Permission(permission) if permission.decision.is_none() => {

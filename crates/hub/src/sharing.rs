@@ -11,8 +11,14 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use crate::{
     Error, Hub, Result, Viewer,
     chats::{all_open_turns, children_of},
-    db::{Write, chat, share, thread, turn},
+    db::{Write, chat, share, thread, turn, user},
 };
+
+impl share::Model {
+    pub fn is_for(&self, user: i64) -> bool {
+        self.user_no.is_none_or(|named| named == user)
+    }
+}
 
 impl Hub {
     pub async fn shares(&self, viewer: &Viewer, agent: AgentId) -> Result<Vec<Share>> {
@@ -36,14 +42,25 @@ impl Hub {
             }
             wanted.push((user_no, level));
         }
-        let (write, of_agent) = (self.db.write().await?, share::Column::Agent.eq(agent.to_string()));
+        let mut write = self.db.write().await?;
+        let of_agent = share::Column::Agent.eq(agent.to_string());
         let before = share::Entity::find().filter(of_agent.clone()).all(&write.transaction).await?;
         share::Entity::delete_many().filter(of_agent).exec(&write.transaction).await?;
         let row = |(user_no, level): (Option<i64>, Access)| {
             let since = before.iter().find(|old| old.user_no == user_no).map_or(write.revision, |old| old.since);
             share::Model { no: 0, agent: agent.to_string(), user_no, level: level.as_str().into(), since }
         };
-        write.insert::<share::Entity>(wanted.into_iter().map(row).collect::<Vec<_>>()).await?;
+        let after: Vec<_> = wanted.into_iter().map(row).collect();
+        let others = user::Entity::find().filter(user::Column::No.ne(viewer.user.no)).all(&write.transaction).await?;
+        let covered_by = |shares: &[share::Model]| -> Vec<i64> {
+            others.iter().map(|user| user.no).filter(|user| shares.iter().any(|share| share.is_for(*user))).collect()
+        };
+        let sharing = covered_by(&after);
+        let mut leaving = covered_by(&before);
+        leaving.retain(|user| !sharing.contains(user));
+        write.cut_off(&agent.to_string(), &leaving).await?;
+        write.lift_cutoffs(&agent.to_string(), &sharing).await?;
+        write.insert::<share::Entity>(after).await?;
         write.commit_then(|| self.agents.touch()).await?;
         self.end_turns_without_access().await?;
         self.links.deliver_outbox(node);
@@ -69,12 +86,14 @@ impl Hub {
 }
 
 impl Write<'_> {
-    /// Its sub-agents' chats follow it.
+    /// The chats of its own agent's sub-agents follow it. Another agent is shared with other people.
     pub async fn open_chat_since(&mut self, chat: i64, revision: i64) -> Result<()> {
-        let (mut family, mut next) = (vec![chat], 0);
+        let agent = self.chat(chat).await?.agent.clone();
+        let mut family = vec![chat];
+        let mut next = 0;
         while let Some(&no) = family.get(next) {
-            self.chat(no).await?.open_since = revision;
-            // A called agent is shared with other people.
+            let member = self.chat(no).await?;
+            member.open_since = if member.agent == agent { revision } else { 0 };
             let children = children_of(no)
                 .filter(thread::Column::Part.is_null())
                 .select_only()

@@ -10,7 +10,7 @@ use crate::{
     ids::{AgentId, ChatId, EntryId, TurnId, UploadId},
     label::Label,
     named_enum,
-    sharing::Access,
+    sharing::{Access, Reader},
     text::title_from,
     transcript::Order,
     usage::Usage,
@@ -60,6 +60,13 @@ pub struct Chat {
     pub access: Access,
     /// Its owner has opened it to all that its agent is shared with, whenever it began.
     pub shared: bool,
+    /// Who sees it besides its owner. Null on a hub with one account.
+    #[serde(default)]
+    pub readers: Option<Vec<Reader>>,
+    /// The viewer sees only a part of it: some agents' legs, or as its owner what was there when a share ended.
+    /// Its usage is then that of this part.
+    #[serde(default)]
+    pub partial: bool,
 }
 
 named_enum!(
@@ -198,6 +205,7 @@ pub struct NewChat {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ChatPatch {
+    /// True shows it to all that its agent is shared with, and false hides it from them.
     pub shared: Option<bool>,
     pub title: Option<String>,
     pub archived: Option<bool>,

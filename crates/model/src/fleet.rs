@@ -25,6 +25,7 @@ pub struct AgentLoad {
     pub id: AgentId,
     pub name: String,
     pub runtime: Runtime,
+    /// Chats in which a turn has started. A chat that was handed off counts for the sub-agent.
     pub running: u64,
     /// For a person.
     pub waiting: u64,

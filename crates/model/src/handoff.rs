@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Millis,
     agent::Runtime,
-    ids::{AgentId, EntryId},
+    ids::{AgentId, ChatId, EntryId},
     named_enum,
     usage::Spend,
 };
@@ -128,6 +128,9 @@ pub struct Leg {
     pub began: Millis,
     pub millis: Millis,
     pub spend: Spend,
+    /// For a turn of a called sub-agent: the Call's own chat, which holds `entry_id`.
+    #[serde(default)]
+    pub call_chat_id: Option<ChatId>,
 }
 
 /// What a thread is given for its sub-agents and its parent.

@@ -26,3 +26,21 @@ pub struct Share {
     /// `read` or `prompt`.
     pub level: Access,
 }
+
+/// Someone who sees a chat that is not theirs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Reader {
+    /// The account's name.
+    pub name: String,
+    pub reason: ReaderReason,
+    /// They see the legs of only some of its agents.
+    pub partial: bool,
+}
+
+named_enum!(ReaderReason {
+    /// They own an agent that has worked in it.
+    Agent = "agent",
+    /// Its agent is shared with them. The chat's owner can hide it.
+    Share = "share",
+});

@@ -67,7 +67,7 @@ struct NextAgent {
 
 /// Continue the chat with another agent
 ///
-/// It is given the recap with the next prompt.
+/// It is given the recap with the next prompt, and the attachments that the recap names.
 #[utoipa::path(post, path = "/chats/{id}/pass", params(("id" = String, Path)), request_body = NextAgent, responses((status = OK, body = Chat)))]
 async fn pass_chat(
     State(app): State<App>,

@@ -1,4 +1,5 @@
 use axum::{extract::State, http::StatusCode, response::Response};
+use futures::{StreamExt, stream};
 use model::{
     Millis,
     chat::{Chat, Page, StoredEntry, SubagentChat},
@@ -175,7 +176,8 @@ struct ExportAs {
     format: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it describes a file that is written an entry at a time")]
 struct Export {
     chat: Chat,
     entries: Vec<Entry>,
@@ -191,20 +193,30 @@ async fn export(
     Path(id): Path<ChatId>,
     Query(asked): Query<ExportAs>,
 ) -> Result<Response, Problem> {
-    let (chat, entries) = app.hub.whole_chat(&viewer, id).await?;
-    let name = model::text::one_line(&chat.title, 60).replace('…', "");
-    let (extension, bytes) = match asked.format.unwrap_or_default().to_lowercase().as_str() {
-        "" | "markdown" | "md" => {
-            ("md", hub::markdown(&chat, entries.page.items.iter().map(|(stored, _)| &stored.entry)).into_bytes())
+    let source = app.hub.export(&viewer, id).await?;
+    let name = model::text::one_line(&source.chat.title, 60).replace('…', "");
+    let (extension, opening, closing) = match asked.format.unwrap_or_default().to_lowercase().as_str() {
+        "" | "markdown" | "md" => ("md", source.markdown_heading(), ""),
+        "json" => {
+            let chat = serde_json::to_string_pretty(&source.chat).map_err(hub::Error::from)?;
+            ("json", format!("{{\n\"chat\": {chat},\n\"entries\": ["), "\n]\n}\n")
         }
-        "json" => (
-            "json",
-            serde_json::to_vec_pretty(&Export { chat, entries: Entry::page(entries).items })
-                .map_err(hub::Error::from)?,
-        ),
         _ => return Err(AppError::Invalid("`format` is `markdown` or `json`".into()).into()),
     };
-    Ok(download(Some(&format!("{name}.{extension}")), bytes))
+    let entries = stream::try_unfold((source, None), move |(mut source, role_before)| async move {
+        let Some((stored, agent)) = source.next_entry().await? else { return Ok::<_, AppError>(None) };
+        let role = stored.entry.role;
+        let text = if extension == "md" {
+            hub::markdown(&stored.entry, role_before)
+        } else {
+            let entry = serde_json::to_string_pretty(&Entry::new(stored, agent, &source.subagents));
+            format!("{}\n{}", if role_before.is_some() { "," } else { "" }, entry.map_err(hub::Error::from)?)
+        };
+        Ok(Some((text, (source, Some(role)))))
+    });
+    // An error breaks the connection, so that a cut file cannot pass for a whole one.
+    let file = stream::iter([Ok(opening)]).chain(entries).chain(stream::iter([Ok(closing.to_owned())]));
+    Ok(download(Some(&format!("{name}.{extension}")), Vec::new()).map(|_| axum::body::Body::from_stream(file)))
 }
 
 /// The transcript's records for an entry, as they were on disk

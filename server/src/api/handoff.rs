@@ -85,6 +85,8 @@ async fn take_back(State(app): State<App>, viewer: SignedIn, Path(id): Path<Chat
 }
 
 /// The chat's last 500 turns, each with its agent, time and cost
+///
+/// The turns of a Call follow the turn that made it.
 #[utoipa::path(get, path = "/chats/{id}/timeline", params(("id" = String, Path), Paging), responses((status = OK, body = Page<Leg>)))]
 async fn get_timeline(
     State(app): State<App>,

@@ -1,5 +1,9 @@
 //! Who gets in, and what they see.
 
+mod legs;
+mod random;
+mod team;
+
 use std::{os::unix::fs::PermissionsExt, process::Stdio};
 
 use futures::StreamExt;

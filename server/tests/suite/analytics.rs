@@ -145,3 +145,30 @@ async fn the_page_and_the_file_keep_text_as_text() {
         assert!(page(&app, query).await.contains("API list price"));
     }
 }
+
+#[tokio::test]
+async fn a_chats_page_lists_its_sub_agents() {
+    let app = start(Machine::fresh()).await;
+    let evening = Chat::of(&app.chat_of_session("main", "evening").await);
+    assert!(page(&app, &format!("days=all&chat={}", evening.0)).await.contains("Look &lt;b&gt;around"));
+    let other = Chat::of(&app.chat_of_session("main", &codex::id(0)).await);
+    assert!(!page(&app, &format!("days=all&chat={}", other.0)).await.contains("Look &lt;b&gt;around"));
+}
+
+#[tokio::test]
+async fn a_deleted_chats_spend_stays_in_its_project() {
+    let app = start(Machine::fresh()).await;
+    app.delete(&Chat::of(&app.chat_of_session("main", &codex::id(0)).await).to_string()).await;
+    assert_eq!(calls(&app, "group_by=project").await, json!({"/work/shop": 4, "/work/blog": 1}));
+    assert_eq!(app.list("/projects").await, ["/work/shop"]);
+}
+
+#[tokio::test]
+async fn every_project_can_be_chosen() {
+    let machine = Machine::fresh();
+    for number in 0..520 {
+        let prompt = with(claude::user(number, "Hello"), json!({"cwd": format!("/work/{number}")}));
+        machine.write(&claude::path(&format!("s{number}")), jsonl(&[prompt]));
+    }
+    assert_eq!(machine.start().await.list("/projects").await.len(), 520);
+}

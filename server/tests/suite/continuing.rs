@@ -163,3 +163,40 @@ async fn an_export_is_whole_and_text_stays_text() {
         "cd \"/work/it's here\" && claude --resume s"
     );
 }
+
+#[tokio::test]
+async fn a_long_export_is_not_held_in_memory() {
+    let machine = Machine::fresh();
+    let output = |turn: u32| format!("output {turn}\n") + &"-".repeat(200_000);
+    let turn = |turn: u32| {
+        let tool = claude::tool(turn * 10 + 1, "Bash", json!({"command": "cat log"}));
+        jsonl(&[claude::user(turn * 10, "More"), tool, claude::result(turn * 10 + 2, output(turn).as_str())])
+    };
+    machine.write(&claude::path("s"), (0..150).map(turn).collect::<String>());
+    let mut app = machine.start().await;
+    // A new process has no memory left over from reading the history.
+    app.restart().await;
+    let chat = Chat::of(&app.chat_of_session("main", "s").await);
+    let peak_bytes = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", app.process_id())).unwrap();
+        let kilobytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+        kilobytes.parse::<usize>().unwrap() << 10
+    };
+    let before = peak_bytes();
+    for format in ["markdown", "json"] {
+        let file = app.download(&format!("{chat}/export?format={format}")).await.text().await.unwrap();
+        assert!(file.len() > 30_000_000 && file.contains("output 149"));
+        assert!(peak_bytes() - before < file.len(), "{format} took {} bytes", peak_bytes() - before);
+    }
+}
+
+#[tokio::test]
+async fn the_next_agent_does_not_rename_a_chat() {
+    let (app, model, claude) = testkit::real_agents::start("claude").await;
+    let first = app.builtin_agent(json!({"kind": "openai", "base_url": model.url}), json!({})).await;
+    let chat = app.start_chat(&first, "Mend the cart").await;
+    app.done(&chat).await;
+    app.post(&format!("{chat}/pass"), json!({"agent_id": claude})).await;
+    app.turn(&chat, "Go on with what the other agent began").await;
+    assert_eq!(app.turn(&chat, "And finish it").await["title"], "Mend the cart");
+}

@@ -306,3 +306,16 @@ async fn stopping_the_sub_agent_pauses_the_queue() {
     app.post(&format!("{chat}/stop"), NOTHING).await;
     assert!(queue.paused().await["cause"] == "stopped" && queue.texts().await == ["@@say second"]);
 }
+
+#[tokio::test]
+async fn a_removed_sub_agent_leaves_the_draft_editable_and_is_named_on_publishing() {
+    let Team { app, model: _model, main, child } = team_on(Machine::fresh(), json!({"mode": "call"})).await;
+    assert_eq!(app.delete(&format!("/agents/{child}")).await, 204);
+    let path = format!("/agents/{main}/subagents");
+    let draft = json!({"items": [{"agent_id": child, "mode": "call"}], "instructions": "Be brief."});
+    assert_eq!(app.ok(Method::PUT, &path, draft.clone()).await["instructions"], "Be brief.");
+    let (status, reason) = app.outcome(Method::POST, &format!("/agents/{main}/publish"), NOTHING).await;
+    assert!(status == 400 && reason.contains("Returns"), "{status} {reason}");
+    app.publish(&main, json!([])).await;
+    assert_eq!(app.outcome(Method::PUT, &path, draft).await.0, 404);
+}

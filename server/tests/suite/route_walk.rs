@@ -4,19 +4,23 @@
 use std::collections::BTreeSet;
 
 use futures::{SinkExt, StreamExt};
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use testkit::{Api, Machine, real_agents::ScriptedModel, transcripts::with};
 
 const MARKER: &str = "zebra-marker";
 
-/// Of the private chat.
-struct Ids {
-    chat: String,
-    agent: String,
-    entry: Value,
-    blob: String,
-    upload: Value,
+/// The server functions that read chats, and change nothing.
+const READING_FUNCTIONS: [&str; 8] =
+    ["open_chat", "earlier_rows", "later_rows", "whole_entry", "raw_records", "fetch_recap", "timeline", "analytics"];
+
+/// Of the chat that the walk asks about.
+pub struct Ids {
+    pub chat: String,
+    pub agent: String,
+    pub entry: Value,
+    pub blob: String,
+    pub upload: Value,
 }
 
 /// The body of each route that is not a GET.
@@ -126,8 +130,12 @@ fn server_functions() -> Vec<String> {
     sources.split("#[server").skip(1).map(name).collect()
 }
 
-/// Gives the routes whose answer holds the marker. With `reads_only`, only those that change nothing are walked.
-async fn walk(api: &Api, ids: &Ids, reads_only: bool) -> BTreeSet<String> {
+pub fn only_reads(route: &str) -> bool {
+    route.starts_with("GET") || route.strip_prefix("POST ").is_some_and(|name| READING_FUNCTIONS.contains(&name))
+}
+
+/// The requests of the walk, each with the name of its route.
+pub async fn requests(api: &Api, ids: &Ids) -> Vec<(String, RequestBuilder)> {
     let document = api.download("/openapi.json").await.json::<Value>().await.unwrap();
     let mut requests = Vec::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
@@ -171,7 +179,13 @@ async fn walk(api: &Api, ids: &Ids, reads_only: bool) -> BTreeSet<String> {
     ] {
         requests.push((format!("GET page {page}"), outside_api(Method::GET, page)));
     }
-    requests.retain(|(route, _)| !reads_only || route.starts_with("GET") || route == "POST open_chat");
+    requests
+}
+
+/// Gives the routes whose answer holds the marker. With `reads_only`, only those that change nothing are walked.
+async fn walk(api: &Api, ids: &Ids, reads_only: bool) -> BTreeSet<String> {
+    let mut requests = requests(api, ids).await;
+    requests.retain(|(route, _)| !reads_only || only_reads(route));
     // Removing the agent early would spare the routes after it.
     requests.sort_by_key(|(route, _)| route == "DELETE /agents/{id}" || route == "POST remove_agent");
     let mut leaks = BTreeSet::new();
@@ -190,7 +204,7 @@ async fn walk(api: &Api, ids: &Ids, reads_only: bool) -> BTreeSet<String> {
 }
 
 /// All that the socket says until it has answered about the chat.
-async fn heard(api: &Api, ids: &Ids) -> String {
+pub async fn heard(api: &Api, ids: &Ids) -> String {
     let (mut socket, mut heard) = (api.socket().await, String::new());
     socket.send(json!({"chat": ids.chat, "after": {"epoch": 0, "number": 0}}).to_string().into()).await.unwrap();
     while !heard.contains(&ids.chat) {

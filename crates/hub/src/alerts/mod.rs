@@ -27,6 +27,7 @@ use tokio::{
 
 use crate::{
     Hub, Result, Viewer,
+    access::Sight,
     db::{DELETED, chat, node},
     entries::Backwards,
     locked,
@@ -104,7 +105,8 @@ impl Hub {
         // Spelled as its index is.
         let waiting = chat::Entity::find()
             .filter(Expr::cust("status = 'waiting'"))
-            .filter(chat::Column::Owner.eq(viewer.user.no));
+            .filter(chat::Column::Owner.eq(viewer.user.no))
+            .filter(viewer.reach.has_agent_sql());
         let listed =
             waiting.filter(chat::Column::Kind.is_not_in([ChatKind::Subagent.as_str(), ChatKind::Guest.as_str()]));
         Ok(listed.count(&self.db.pool).await? + self.queues_in_need(viewer).len() as u64)
@@ -157,8 +159,12 @@ impl Hub {
                 else {
                     return Ok(None);
                 };
+                let sight = Sight::of_owner(&self.db.pool, &chat).await?;
+                if !sight.sees_current {
+                    return Ok(None);
+                }
                 let id = chat.id.parse()?;
-                chat_to_open = Some((id, no));
+                chat_to_open = Some((id, sight));
                 (chat.owner, kind, (!chat.private).then_some(chat.title), Urls.chat(id, &list, None))
             }
             Cause::QueuePaused(agent) => {
@@ -178,11 +184,11 @@ impl Hub {
         let _ = self.alerts.to_tabs.send((user, Push::Alert { id: uuid::Uuid::now_v7().to_string(), kind }));
 
         let devices = self.devices_of(user).await?;
-        if devices.is_empty() || chat_to_open.is_some_and(|(id, _)| self.alerts.is_in_view(user, id)) {
+        if devices.is_empty() || chat_to_open.as_ref().is_some_and(|(id, _)| self.alerts.is_in_view(user, *id)) {
             return Ok(None);
         }
         let text = match chat_to_open.filter(|_| subject.is_some()) {
-            Some((_, no)) => self.last_words(no).await?,
+            Some((_, sight)) => self.last_words(&sight).await?,
             None => String::new(),
         };
         Ok(Some(Notification {
@@ -195,8 +201,9 @@ impl Hub {
         }))
     }
 
-    async fn last_words(&self, chat: i64) -> Result<String> {
-        Ok(match Backwards::new(&self.db.pool, chat, None).next().await?.map(|(_, entry)| entry.body) {
+    async fn last_words(&self, sight: &Sight) -> Result<String> {
+        let mut entries = Backwards::new(&self.db.pool, sight.chat, None).within(sight);
+        Ok(match entries.next().await?.map(|(_, entry)| entry.body) {
             Some(Body::Error(failure)) => one_line(&failure.detail, TEXT_CHARS),
             Some(
                 body @ (Body::Reply(_)

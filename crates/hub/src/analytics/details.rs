@@ -11,16 +11,17 @@ use model::{
     agent::AgentName,
     analytics::{Budget, SubagentWithParent, ToolUse, UsageFilter},
     autosend::Limit,
-    chat::{ChatKind, ChatLink},
+    chat::ChatKind,
     error::AppError,
     ids::EntryId,
     queue::QueueRequest,
     usage::Call,
 };
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::{
     Hub, Result, Viewer,
+    chats::children_of,
     db::{DELETED, call, chat, entry, thread},
     entries::Backwards,
     prices::dollars,
@@ -52,6 +53,8 @@ impl Hub {
                 .column(thread::Column::No);
             threads = Some(theirs.into_tuple().all(&self.db.pool).await?.into_iter().collect());
         }
+        let partial: HashMap<_, _> =
+            self.partial_chats(viewer).await?.into_iter().map(|(chat, sight)| (chat.no, sight)).collect();
         let wanted = tool.map(str::to_owned);
         let count = move |index: &crate::search::Index| {
             let mut counts: HashMap<(String, Option<i64>), (ToolUse, Example)> = HashMap::new();
@@ -59,7 +62,9 @@ impl Hub {
             index.tool_calls(|name, calls| {
                 for (chat, key, call) in calls.iter().filter(|_| wanted.as_ref().is_none_or(|wanted| wanted == name)) {
                     let is_by_agent = threads.as_ref().is_none_or(|threads| threads.contains(&call.thread));
-                    if scope.covers(call.time) && chats.contains(chat) && is_by_agent && seen.insert(call.mark) {
+                    let is_visible = chats.contains(chat)
+                        && partial.get(chat).is_none_or(|sight| sight.counts(call.thread, call.time));
+                    if scope.covers(call.time) && is_visible && is_by_agent && seen.insert(call.mark) {
                         let (count, example) =
                             counts.entry((name.to_owned(), wanted.as_ref().map(|_| *chat))).or_default();
                         (count.calls, count.failed) = (count.calls + 1, count.failed + u64::from(call.failed));
@@ -79,7 +84,8 @@ impl Hub {
                 let chat = chat::Entity::find_by_id(chat).one(&self.db.pool).await?.ok_or(AppError::NotFound)?;
                 let entry = entry::Entity::find_by_id(row).select_only().column(entry::Column::Id).into_tuple();
                 count.entry_id = entry.one(&self.db.pool).await?.map(EntryId);
-                (count.chat_id, count.name) = (Some(chat.id.parse()?), chat.title);
+                count.chat_id = Some(chat.id.parse()?);
+                count.name = self.title_for(viewer, chat).await?;
             }
             uses.push(count);
         }
@@ -87,13 +93,20 @@ impl Hub {
     }
 
     /// Those that were at work in the period, the latest first, and how many there are in all.
+    /// Under a chat's filter, they are the sub-agents that it started.
     pub async fn subagent_chats(
         &self,
         viewer: &Viewer,
         filter: &UsageFilter,
         (skip, limit): (usize, usize),
     ) -> Result<(Vec<SubagentWithParent>, u64)> {
-        let scope = self.scope(viewer, filter).await?;
+        let mut scope = self.scope(viewer, &UsageFilter { chat: None, ..filter.clone() }).await?;
+        if let Some(parent) = filter.chat {
+            let parent = viewer.chats().filter(chat::Column::Id.eq(parent.to_string())).one(&self.db.pool).await?;
+            let Some(parent) = parent else { return Ok((Vec::new(), 0)) };
+            let children = children_of(parent.no).select_only().column(thread::Column::Chat);
+            scope.chats = scope.chats.filter(chat::Column::No.in_subquery(children.into_query()));
+        }
         let in_period = sea_orm::Condition::all()
             .add_option(scope.from.map(|from| chat::Column::UpdatedAt.gte(from)))
             .add_option(scope.to.map(|to| chat::Column::CreatedAt.lt(to)));
@@ -104,9 +117,11 @@ impl Hub {
             let threads = thread::Entity::find().filter(thread::Column::Chat.eq(chat.no));
             let first = threads.order_by_asc(thread::Column::No).one(&self.db.pool).await?;
             let parent = self.chat_of_thread(viewer, first.and_then(|thread| thread.parent).as_deref()).await?;
-            let parent =
-                parent.map(|parent| parent.id.parse().map(|id| ChatLink { id, title: parent.title })).transpose()?;
-            found.push(SubagentWithParent { chat: self.present(viewer, chat)?, parent });
+            let parent = match parent {
+                Some(parent) => Some(self.link_to(viewer, parent).await?),
+                None => None,
+            };
+            found.push(SubagentWithParent { chat: self.present(viewer, chat).await?, parent });
         }
         Ok((found, chats.count(&self.db.pool).await?))
     }
@@ -133,7 +148,8 @@ impl Hub {
     /// The model calls of `filter.chat`, the dearest first, each with its cost and the entry that shows it.
     pub async fn calls(&self, viewer: &Viewer, filter: &UsageFilter) -> Result<Vec<(EntryId, Call, Option<f64>)>> {
         let (scope, chat) = (self.scope(viewer, filter).await?, filter.chat.ok_or(AppError::NotFound)?);
-        let chat = self.visible_chat(viewer, chat).await?.no;
+        let sight = self.sight_of(viewer, chat).await?;
+        let chat = sight.chat;
         let threads = crate::handoff::threads_of(&self.db.pool, chat).await?.into_iter();
         let is_wanted =
             |thread: &thread::Model| scope.agents.as_ref().is_none_or(|agents| agents.contains(&thread.agent));
@@ -145,7 +161,8 @@ impl Hub {
                 costs.insert(row.key, row.cost);
             }
         }
-        let (mut entries, mut calls) = (Backwards::new(&self.db.pool, chat, None), Vec::new());
+        let mut entries = Backwards::new(&self.db.pool, chat, None).within(&sight);
+        let mut calls = Vec::new();
         while !costs.is_empty()
             && let Some((_, entry)) = entries.next().await?
         {

@@ -41,12 +41,20 @@ impl Hub {
             }
         }
 
+        if by == UsageGrouping::Chat {
+            for (chat, sight) in self.partial_chats(viewer).await? {
+                if let Some((title, _)) = groups.get_mut(&chat.id).filter(|_| !sight.sees_title) {
+                    *title = self.as_seen(viewer, chat, &sight).await?.title;
+                }
+            }
+        }
+
         // Any other filter would tell what a private chat is about, or whose it is.
         let UsageFilter { from, to, timezone, agent, machine, .. } = filter.clone();
         let is_coarse = *filter == UsageFilter { from, to, timezone, agent, machine, ..UsageFilter::default() };
         let mut others_private = Sum::default();
-        if let Some(chats) = viewer.others_private_chats().filter(|_| is_coarse) {
-            let sums = self.sums(&Scope { chats, ..scope }, UsageGrouping::Agent).await?;
+        if let Some(private) = scope.others_private().filter(|_| is_coarse) {
+            let sums = self.sums(&private, UsageGrouping::Agent).await?;
             sums.into_iter().for_each(|(_, sum)| others_private.add(sum));
         }
         Ok(UsageReport {

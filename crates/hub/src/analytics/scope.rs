@@ -1,22 +1,31 @@
 //! A report's filter, as the chats, agents and stretch of time that it stands for.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use model::{Millis, analytics::UsageFilter, chat::ChatFilter, error::AppError, ids::AgentId};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Select};
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select, sea_query::Expr,
+};
 
 use crate::{
     Hub, Result, Viewer,
+    access::Reach,
     db::{chat, spending, storable, thread, totals::ALL_TIME, user},
     roster::labels_in,
 };
 
 #[derive(Clone)]
 pub struct Scope {
+    /// Only the legs that this person sees are counted.
+    pub reach: Arc<Reach>,
     /// With tombstones.
     pub chats: Select<chat::Entity>,
     pub agents: Option<Vec<String>>,
     pub model: Option<String>,
+    /// A folder. Empty is none.
+    pub project: Option<String>,
     pub from: Option<Millis>,
     /// Not included.
     pub to: Option<Millis>,
@@ -24,8 +33,32 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn since(from: Millis, chats: Select<chat::Entity>) -> Self {
-        Self { chats, agents: None, model: None, from: Some(from), to: None, zone: Tz::UTC }
+    /// All that the viewer sees, for all time.
+    pub fn of(viewer: &Viewer) -> Self {
+        Self {
+            reach: viewer.reach.clone(),
+            chats: viewer.chats_and_tombstones(),
+            agents: None,
+            model: None,
+            project: None,
+            from: None,
+            to: None,
+            zone: Tz::UTC,
+        }
+    }
+
+    /// The legs of other people's private chats on the person's own agents, in this period. Only a sum may be shown.
+    pub fn others_private(&self) -> Option<Self> {
+        let mut agents = self.reach.own_agents.clone();
+        agents.retain(|agent| self.agents.as_ref().is_none_or(|wanted| wanted.contains(agent)));
+        let private = chat::Entity::find().filter(chat::Column::Private.eq(true));
+        let chats = private.filter(chat::Column::Owner.ne(self.reach.user));
+        (!agents.is_empty()).then(|| Self { chats, agents: Some(agents), ..self.clone() })
+    }
+
+    /// The condition that a folder is the wanted project.
+    pub fn is_project(&self, folder: Expr) -> Option<Expr> {
+        self.project.as_deref().map(|wanted| if wanted.is_empty() { folder.is_null() } else { folder.eq(wanted) })
     }
 
     pub fn covers(&self, time: Millis) -> bool {
@@ -43,7 +76,8 @@ impl Scope {
             let sums = sums.filter(spending::Column::Model.eq(model)).select_only().column(spending::Column::Chat);
             chat::Column::No.in_subquery(sums.into_query())
         });
-        self.chats.clone().filter(Condition::all().add_option(by_agents).add_option(by_model))
+        let in_project = self.is_project(self.reach.folder_sql());
+        self.chats.clone().filter(Condition::all().add_option(by_agents).add_option(by_model).add_option(in_project))
     }
 }
 
@@ -57,18 +91,13 @@ impl Hub {
             let users = user::Entity::find().filter(user::Column::Name.eq(storable(name)));
             chat::Column::Owner.in_subquery(users.select_only().column(user::Column::No).into_query())
         });
-        let in_project = filter.project.as_deref().map(|folder| match folder {
-            "" => chat::Column::Folder.is_null(),
-            folder => chat::Column::Folder.eq(storable(folder)),
-        });
         let labelled = match filter.label.as_deref() {
             None => None,
-            Some("") => Some(chat::Column::Labels.is_null()),
-            Some(name) => Some(chat::Column::Labels.is_in(self.label_sets_with(viewer, name).await?)),
+            Some("") => Some(labels_sql(&viewer.reach).is_null()),
+            Some(name) => Some(labels_sql(&viewer.reach).is_in(self.label_sets_with(viewer, name).await?)),
         };
         let conditions = [
             of_person,
-            in_project,
             labelled,
             filter.kind.map(|kind| chat::Column::Kind.eq(kind.as_str())),
             filter.chat.map(|chat| chat::Column::Id.eq(chat.to_string())),
@@ -80,6 +109,8 @@ impl Hub {
             wanted.map(|agent: AgentId| agent.to_string()).collect()
         });
         Ok(Scope {
+            reach: viewer.reach.clone(),
+            project: filter.project.as_deref().map(storable),
             chats: viewer
                 .chats_and_tombstones()
                 .filter(conditions.into_iter().fold(Condition::all(), Condition::add_option)),
@@ -101,6 +132,11 @@ impl Hub {
         });
         Ok(sets)
     }
+}
+
+/// A chat's labels, or null for a person who does not see them.
+pub fn labels_sql(reach: &Reach) -> Expr {
+    Expr::case(reach.sees_home_sql(), chat::Column::Labels.into_expr()).into()
 }
 
 /// A bare date points to the start of the day that is `days_on` after it.

@@ -119,6 +119,8 @@ table!(chat = "chats" {
     pub control: Option<String>,
     /// For a guest's chat and its Calls, the agent in whose widget it began.
     pub guest_of: Option<String>,
+    /// Its threads, with those whose entries a fork inherited, are of more than one agent.
+    pub has_several_agents: bool,
 });
 
 table!(thread = "threads" {
@@ -147,6 +149,8 @@ table!(thread = "threads" {
     pub part: Option<String>,
     /// JSON: where each of its earlier legs ended, for one that had the chat more than once.
     pub stretches: Option<String>,
+    /// The folder that the chat had when it was passed on from this thread's machine, or to another folder on it.
+    pub folder: Option<String>,
 });
 
 table!(turn = "turns" {
@@ -263,6 +267,24 @@ table!(share = "shares" {
     pub level: String,
     /// The revision at which it was made.
     pub since: i64,
+});
+
+table!(cutoff = "cutoffs" {
+    #[sea_orm(primary_key)]
+    pub no: i64,
+    pub chat: i64,
+    /// The agent whose share the chat's owner has lost.
+    pub agent: String,
+    pub time: i64,
+    /// The newest row of `entries` at that time.
+    pub last_row: i64,
+    /// The row of the prompt whose turn was running.
+    pub prompt_row: Option<i64>,
+    /// With `tie`, where that prompt stood. It may move when its turn ends. Past every entry if no turn was running.
+    pub position: i64,
+    pub tie: i64,
+    /// That turn was the owner's.
+    pub in_own_turn: bool,
 });
 
 table!(setting = "settings" {

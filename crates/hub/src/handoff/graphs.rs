@@ -62,7 +62,13 @@ impl Hub {
 
     pub async fn set_draft(&self, viewer: &Viewer, agent: AgentId, graph: Graph) -> Result<Graph> {
         self.node_of(viewer, agent, Access::Own)?;
-        let (graph, write) = (self.checked_graph(viewer, agent, graph)?, self.db.write().await?);
+        // One that has been removed since it was added may stay in the draft, so that the rest can be edited.
+        let before = self.draft(viewer, agent).await?.items;
+        for added in graph.items.iter().filter(|chip| before.iter().all(|old| old.agent_id != chip.agent_id)) {
+            self.node_of(viewer, added.agent_id, Access::Prompt)?;
+        }
+        let graph = self.checked_graph(agent, graph)?;
+        let write = self.db.write().await?;
         let old = graph::Entity::delete_many().filter(graph::Column::Agent.eq(agent.to_string()));
         old.filter(graph::Column::Version.eq(DRAFT)).exec(&write.transaction).await?;
         write.insert::<graph::Entity>([row_for(agent, DRAFT, write.revision, &graph)?]).await?;
@@ -72,7 +78,15 @@ impl Hub {
 
     /// New chats take it. Publishing an unchanged draft makes no new version.
     pub async fn publish(&self, viewer: &Viewer, agent: AgentId) -> Result<Version> {
-        let graph = self.checked_graph(viewer, agent, self.draft(viewer, agent).await?)?;
+        let graph = self.checked_graph(agent, self.draft(viewer, agent).await?)?;
+        if let Some(gone) = graph.items.iter().find(|chip| self.node_of(viewer, chip.agent_id, Access::Prompt).is_err())
+        {
+            let reason = format!(
+                "the sub-agent \"{}\" was removed, or you may no longer prompt it; take it out first",
+                gone.name
+            );
+            return Err(AppError::Invalid(reason).into());
+        }
         let write = self.db.write().await?;
         let last = published(&agent.to_string()).one(&write.transaction).await?.map(version_of).transpose()?;
         if let Some(last) = last.as_ref().filter(|last| last.graph == graph) {
@@ -93,14 +107,13 @@ impl Hub {
         self.set_draft(viewer, agent, graph).await
     }
 
-    fn checked_graph(&self, viewer: &Viewer, parent: AgentId, graph: Graph) -> Result<Graph> {
+    fn checked_graph(&self, parent: AgentId, graph: Graph) -> Result<Graph> {
         let invalid = |reason: &str| Err(AppError::Invalid(reason.into()).into());
         if graph.items.len() > MAX_CHIPS {
             return invalid("an agent may have 30 sub-agents");
         }
         let mut items: Vec<Chip> = Vec::new();
         for chip in graph.items {
-            self.node_of(viewer, chip.agent_id, Access::Prompt)?;
             if chip.agent_id == parent || items.iter().any(|other| other.agent_id == chip.agent_id) {
                 return invalid("name each sub-agent once, and not the agent itself");
             }

@@ -9,7 +9,6 @@ use model::{
     handoff::{BackCause, Card, HANDBACK_TOOL, Kit},
     ids::{ChatId, ThreadId, TurnId},
     link::{Command, Layer},
-    sharing::Access,
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use tokio::time::Instant;
@@ -35,7 +34,9 @@ impl Hub {
     /// The parent is told, and goes on. A sub-agent's turn is stopped.
     pub async fn take_back(&self, viewer: &Viewer, id: ChatId) -> Result<()> {
         let chat = self.visible_chat(viewer, id).await?;
-        self.node_of(viewer, chat.agent.parse()?, Access::Prompt)?;
+        if !self.may_prompt_in(viewer, &chat, chat.agent.parse()?) {
+            return Err(AppError::ReadOnly.into());
+        }
         self.recall(chat.no, BackCause::TakenBack).await
     }
 
@@ -120,9 +121,10 @@ impl Write<'_> {
             return self.cross(hub, chat, next, self.last_sender(chat).await?).await;
         }
         // One whose sender may not prompt this agent waits for another to have the chat.
+        let row = self.chat(chat).await?.clone();
         for (held, _) in open {
             let agent = thread.agent.parse()?;
-            if hub.sender_of(&held).await.is_ok_and(|sender| hub.access_to(&sender, agent) >= Some(Access::Prompt)) {
+            if hub.sender_of(&held).await.is_ok_and(|sender| hub.may_prompt_in(&sender, &row, agent)) {
                 return self.release(held).await;
             }
         }

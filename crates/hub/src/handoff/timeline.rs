@@ -1,6 +1,6 @@
 //! Who spoke when in a chat, for how long, and at what cost.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use model::{
     entry::Body,
@@ -10,11 +10,13 @@ use model::{
     text::title_from,
     usage::{Spend, Usage},
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::threads_of;
 use crate::{
     Hub, Result, Viewer,
+    access::Sight,
+    chats::children_of,
     db::{call, chat, thread},
     entries::Backwards,
     prices::dollars,
@@ -28,10 +30,12 @@ impl Hub {
         Ok(Author { agent_id: agent.id, name: agent.name, runtime: agent.runtime, is_subagent: thread.part.is_some() })
     }
 
-    pub(crate) async fn authors(&self, chat: &chat::Model) -> Result<Vec<(i64, Author)>> {
+    pub(crate) async fn authors(&self, chat: &chat::Model, sight: &Sight) -> Result<Vec<(i64, Author)>> {
         let mut authors = Vec::new();
         if chat.control.is_some() {
-            for thread in threads_of(&self.db.pool, chat.no).await? {
+            // Someone who sees the chat's own agent must know who has the chat, even if they do not see that leg.
+            let threads = threads_of(&self.db.pool, chat.no).await?;
+            for thread in threads.into_iter().filter(|thread| sight.sees_home || sight.has_thread(thread.no)) {
                 for leg in thread.stretches()?.into_iter().map(|(_, leg)| leg).chain([thread.leg]) {
                     authors.push((leg, self.author_of(&thread)?));
                 }
@@ -41,14 +45,42 @@ impl Hub {
         Ok(authors)
     }
 
-    /// The last 500 turns, oldest first. A leg's times all come from one machine's clock.
+    /// The last 500 turns, oldest first. Those of a Call follow the turn that made it.
     pub async fn timeline(&self, viewer: &Viewer, id: ChatId) -> Result<Vec<Leg>> {
-        let chat = self.visible_chat(viewer, id).await?;
+        let mut legs = self.turns_and_calls(viewer, &self.visible_chat(viewer, id).await?).await?;
+        Ok(legs.split_off(legs.len().saturating_sub(MAX_LEGS)))
+    }
+
+    async fn turns_and_calls(&self, viewer: &Viewer, chat: &chat::Model) -> Result<Vec<Leg>> {
+        let turns = self.turns_in(chat, &self.sight(viewer, chat).await?).await?;
+        let mut with_calls: Vec<_> = turns.iter().map(|(_, turn)| vec![turn.clone()]).collect();
+        let mut known = HashSet::new();
+        let called = children_of(chat.no).filter(thread::Column::Part.is_not_null()).order_by_asc(thread::Column::No);
+        for thread in called.all(&self.db.pool).await?.into_iter().filter(|thread| known.insert(thread.chat)) {
+            let is_callers = |(caller, _): &(String, Leg)| thread.parent.as_ref() == Some(caller);
+            let earlier = turns.iter().rposition(|turn| is_callers(turn) && turn.1.began <= thread.born);
+            // The caller's machine may have a clock that is ahead of the hub's.
+            let place = earlier.or_else(|| turns.iter().position(is_callers).filter(|_| turns.len() < MAX_LEGS));
+            let called = viewer.chats().filter(chat::Column::No.eq(thread.chat)).one(&self.db.pool).await?;
+            let Some((place, called)) = place.zip(called) else { continue };
+            for mut leg in Box::pin(self.turns_and_calls(viewer, &called)).await? {
+                leg.call_chat_id.get_or_insert(called.id.parse()?);
+                with_calls[place].push(leg);
+            }
+        }
+        Ok(with_calls.concat())
+    }
+
+    /// Each with the id of its thread. A leg's times all come from one machine's clock.
+    async fn turns_in(&self, chat: &chat::Model, sight: &Sight) -> Result<Vec<(String, Leg)>> {
         let threads: HashMap<_, _> =
             threads_of(&self.db.pool, chat.no).await?.into_iter().map(|it| (it.no, it)).collect();
         let mut calls = call::Entity::find().filter(call::Column::Chat.eq(chat.no)).all(&self.db.pool).await?;
+        calls.retain(|call| sight.counts(call.thread, call.time));
         calls.sort_by_key(|call| call.time);
-        let (mut entries, mut legs, mut ended) = (Backwards::new(&self.db.pool, chat.no, None), Vec::new(), None);
+        let mut entries = Backwards::new(&self.db.pool, chat.no, None).within(sight);
+        let mut legs = Vec::new();
+        let mut ended = None;
         while legs.len() < MAX_LEGS
             && let Some((row, entry)) = entries.next().await?
         {
@@ -72,7 +104,8 @@ impl Hub {
                 ended = ended.max(Some(call.time));
             }
             let (millis, author) = (ended.take().map_or(0, |ended| ended - began), self.author_of(thread)?);
-            legs.push(Leg { entry_id: entry.id, prompt, card, author, began, millis, spend });
+            let leg = Leg { entry_id: entry.id, prompt, card, author, began, millis, spend, call_chat_id: None };
+            legs.push((thread.id.clone(), leg));
         }
         legs.reverse();
         Ok(legs)

@@ -17,6 +17,7 @@ use serde_json::Value;
 use super::{Control, Part, Pending, graphs::graph_at, kit::can_hand_back};
 use crate::{
     Error, Hub, Result, Viewer,
+    access::threads_in,
     chats::{all_open_turns, thread_of},
     db::{chat, node, thread, turn},
     entries::Backwards,
@@ -126,7 +127,7 @@ impl Hub {
         Ok("It goes back when your turn ends. End it now, and say nothing more.".into())
     }
 
-    pub(super) fn name_of(&self, agent: AgentId) -> String {
+    pub(crate) fn name_of(&self, agent: AgentId) -> String {
         self.agents.get(agent).map(|(_, agent)| agent.name).unwrap_or_default()
     }
 
@@ -155,21 +156,31 @@ impl Hub {
             Mode::Call => text = Some(text_in(arguments, "request", true)?),
             Mode::Handoff => card.reason = text_in(arguments, "reason", false)?,
         }
-        let mut entries = Backwards::new(&self.db.pool, caller.chat.no, None);
+        // An agent's owner writes its chips, so a slice holds no more than that person and the sender both see.
+        let sight = self.sight(&self.sender_of(&caller.turn).await?, &caller.chat).await?;
+        let threads = threads_in(&self.db.pool, &caller.chat).await?;
+        let owner = self.owner_of_node(&caller.thread.node).await?;
+        let nodes = node::Entity::find().filter(node::Column::Owner.eq(owner)).all(&self.db.pool).await?;
+        let sliced = sight.clone().narrowed(&threads, |thread| nodes.iter().any(|node| node.id == thread.node));
+        let mut entries = Backwards::new(&self.db.pool, caller.chat.no, None).within(&sight);
         while (text.is_none() || card.history.len() < wanted)
-            && let Some((_, entry)) = entries.next().await?
+            && let Some((row, entry)) = entries.next().await?
         {
             let by_user = entry.is_users_prompt();
             let (Body::Prompt(mut message) | Body::Reply(mut message)) = entry.body else { continue };
             if by_user && text.is_none() {
                 self.restore(caller.chat.no, &mut message.text).await?;
                 text = Some(message.text.shown);
-            } else if card.history.len() < wanted && entry.role != Role::Subagent {
+            } else if card.history.len() < wanted && entry.role != Role::Subagent && sliced.has_thread(row.thread) {
                 card.history
                     .insert(0, Said { by_user, text: without_middle(message.text.shown.trim(), MAX_SAID_BYTES) });
             }
         }
         Ok(Card { text: text.unwrap_or_default(), ..card })
+    }
+
+    async fn owner_of_node(&self, node: &str) -> Result<i64> {
+        Ok(node::Entity::find_by_id(node).one(&self.db.pool).await?.ok_or(AppError::NotFound)?.owner)
     }
 
     pub(crate) async fn sender_of(&self, turn: &turn::Model) -> Result<Viewer> {

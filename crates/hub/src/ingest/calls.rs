@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use model::usage::Call;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 
 use super::Ingest;
 use crate::{
     Result,
-    db::{KEYS_PER_QUERY, call, storable, thread},
+    db::{KEYS_PER_QUERY, call, chat, storable, thread},
 };
 
 impl Ingest<'_> {
     pub async fn credit_calls(&mut self, thread: &thread::Model, calls: Vec<Call>) -> Result<()> {
         let (owner, undated) = self.write.chat(thread.chat).await.map(|chat| (chat.owner, chat.created_at))?;
         for calls in calls.chunks(KEYS_PER_QUERY) {
-            let known = call::Entity::find().filter(call::Column::Owner.eq(owner));
+            let known = call::Entity::find().filter(call::Column::Owner.is_in(self.owners_of_copies(thread).await?));
             let known = known.filter(call::Column::Key.is_in(calls.iter().map(|call| call.key.0)));
             let mut known: HashMap<_, _> =
                 known.all(&self.write.transaction).await?.into_iter().map(|row| (row.key, row)).collect();
@@ -48,6 +48,7 @@ impl Ingest<'_> {
                 let (no, chat, thread, born) = (earlier.no, original.chat, original.thread, original.born);
                 row = call::Model {
                     no,
+                    owner: earlier.owner,
                     chat,
                     thread,
                     born,
@@ -62,6 +63,20 @@ impl Ingest<'_> {
             self.write.insert::<call::Entity>(added).await?;
         }
         Ok(())
+    }
+
+    /// The accounts whose chats may hold the same calls as this thread. A fork can be another person's than its original.
+    async fn owners_of_copies(&mut self, thread: &thread::Model) -> Result<Vec<i64>> {
+        let own = self.write.chat(thread.chat).await?;
+        let Some(origin) = own.workspace.clone() else { return Ok(vec![own.owner]) };
+        let family = chat::Entity::find().filter(chat::Column::Id.eq(&origin).or(chat::Column::Workspace.eq(&origin)));
+        Ok(family
+            .select_only()
+            .column(chat::Column::Owner)
+            .distinct()
+            .into_tuple()
+            .all(&self.write.transaction)
+            .await?)
     }
 
     pub async fn forget_calls(&mut self, thread: &thread::Model) -> Result<()> {

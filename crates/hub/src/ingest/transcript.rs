@@ -84,7 +84,9 @@ impl Ingest<'_> {
             // This also raises the parent's revision, so an open tab gets the link to its new sub-agent.
             let chat = self.write.chat(parent.chat).await?;
             (owner, agent, kind) = (chat.owner, parent.agent, if chat.kind == DELETED { DELETED } else { kind });
-            (private, open_since) = (chat.private, chat.open_since);
+            private = chat.private;
+            // Another agent of the chat is shared with other people.
+            open_since = if agent == chat.agent { chat.open_since } else { 0 };
         }
         // As after a restore from before its chat began, when nothing says whose it is.
         if sync.private && !private {

@@ -8,7 +8,7 @@ use model::{
 use sea_orm::{QueryOrder, QuerySelect};
 
 use super::tails::Feed;
-use crate::{Error, Hub, Result, Viewer, chats::thread_of, db::chat, render};
+use crate::{Error, Hub, Result, Viewer, access::Sight, chats::thread_of, db::chat, render};
 
 pub struct Look {
     pub viewer: Viewer,
@@ -35,7 +35,7 @@ pub enum News {
 }
 
 pub struct Changed {
-    pub no: i64,
+    pub sight: Sight,
     pub leg: i64,
     pub update: ChatUpdate,
     /// The rows' entries with all their text.
@@ -65,15 +65,17 @@ impl Hub {
         if revision == watch.after && !look.needs_head {
             return Ok(News::Nothing);
         }
+        let sight = self.sight(&look.viewer, &chat).await?;
         let mut tails = None;
         if look.leg != Some(leg) {
             let thread = thread_of(&self.db.pool, no).await?;
             tails = Some(self.tails.follow(thread.node, thread.id.parse()?));
         }
-        let (entries, scope) = self.changes(&chat, watch.after).await?;
-        let (head, rows) = (self.head(&look.viewer, chat).await?, render::rows(entries.clone()).await?);
+        let (entries, scope) = self.changes(&chat, &sight, watch.after).await?;
+        let head = self.head(&look.viewer, chat, &sight).await?;
+        let rows = render::rows(entries.clone()).await?;
         Ok(News::Changed(Box::new(Changed {
-            no,
+            sight,
             leg,
             update: ChatUpdate { revision, head, rows, scope },
             entries,

@@ -16,6 +16,7 @@ pub use tails::Tails;
 
 use crate::{
     Hub, Result, Viewer,
+    access::Sight,
     db::{chat, entry},
     entries::after,
     parse_cursor, render,
@@ -29,32 +30,39 @@ impl Hub {
     /// The chat's end, or the stretch around `include`.
     pub async fn open_chat(&self, viewer: &Viewer, id: ChatId, include: Option<EntryId>) -> Result<ChatUpdate> {
         let chat = self.visible_chat(viewer, id).await?;
+        let sight = self.sight(viewer, &chat).await?;
         let mut later = Page::whole(Vec::new());
         let mut until = None;
         if let Some(entry) = include
-            && let Ok(wanted) = self.entry_row(chat.no, entry).await
+            && let Ok(wanted) = sight.entry(&self.db.pool, entry).await
         {
-            later = self.page_after(chat.no, wanted.order()).await?;
+            later = self.page_after(&sight, wanted.order()).await?;
             until = Some(entry::Model { tie: wanted.tie + 1, ..wanted }.cursor());
         }
-        let Page { mut items, next_cursor: earlier } = self.page_of(chat.no, until.as_deref(), PAGE_ROWS).await?;
+        let Page { mut items, next_cursor: earlier } = self.page_of(&sight, until.as_deref(), PAGE_ROWS).await?;
         items.append(&mut later.items);
         let scope = match later.next_cursor {
             Some(later) => UpdateScope::Around { earlier, later },
             None => UpdateScope::Latest { earlier },
         };
         let revision = self.revision_of(&chat);
-        Ok(ChatUpdate { revision, head: self.head(viewer, chat).await?, rows: render::rows(items).await?, scope })
+        Ok(ChatUpdate {
+            revision,
+            head: self.head(viewer, chat, &sight).await?,
+            rows: render::rows(items).await?,
+            scope,
+        })
     }
 
     pub async fn later_rows(&self, viewer: &Viewer, id: ChatId, cursor: &str) -> Result<Page<Row>> {
-        let (chat, [position, tie]) = (self.visible_chat(viewer, id).await?, parse_cursor(cursor)?);
-        let Page { items, next_cursor } = self.page_after(chat.no, Order { position, tie }).await?;
+        let sight = self.sight_of(viewer, id).await?;
+        let [position, tie] = parse_cursor(cursor)?;
+        let Page { items, next_cursor } = self.page_after(&sight, Order { position, tie }).await?;
         Ok(Page { items: render::rows(items).await?, next_cursor })
     }
 
-    async fn page_after(&self, chat: i64, place: Order) -> Result<Page<StoredEntry>> {
-        let mut rows = after(chat, place).limit(PAGE_ROWS + 1).all(&self.db.pool).await?;
+    async fn page_after(&self, sight: &Sight, place: Order) -> Result<Page<StoredEntry>> {
+        let mut rows = sight.filter(after(sight.chat, place)).limit(PAGE_ROWS + 1).all(&self.db.pool).await?;
         let has_more = rows.len() as u64 > PAGE_ROWS;
         rows.truncate(PAGE_ROWS as usize);
         let next_cursor = rows.last().filter(|_| has_more).map(entry::Model::cursor);
@@ -63,19 +71,24 @@ impl Hub {
 
     pub async fn earlier_rows(&self, viewer: &Viewer, id: ChatId, cursor: &str) -> Result<Page<Row>> {
         let Page { items, next_cursor } =
-            self.page_of(self.visible_chat(viewer, id).await?.no, Some(cursor), PAGE_ROWS).await?;
+            self.page_of(&self.sight_of(viewer, id).await?, Some(cursor), PAGE_ROWS).await?;
         Ok(Page { items: render::rows(items).await?, next_cursor })
     }
 
     /// The chat is read before its entries, so an entry may be sent twice but is never missed.
-    async fn changes(&self, chat: &chat::Model, after: Revision) -> Result<(Vec<StoredEntry>, UpdateScope)> {
+    async fn changes(
+        &self,
+        chat: &chat::Model,
+        sight: &Sight,
+        after: Revision,
+    ) -> Result<(Vec<StoredEntry>, UpdateScope)> {
         let is_comparable = after.epoch == self.db.epoch && after.number <= chat.revision;
         let changed = entry::Entity::find()
             .filter(entry::Column::Chat.eq(chat.no))
             .filter(entry::Column::Revision.gt(after.number));
-        let changed = changed.limit(MAX_CHANGED_ROWS).all(&self.db.pool).await?;
+        let changed = sight.filter(changed).limit(MAX_CHANGED_ROWS).all(&self.db.pool).await?;
         if !is_comparable || changed.len() as u64 == MAX_CHANGED_ROWS {
-            let Page { items, next_cursor } = self.page_of(chat.no, None, PAGE_ROWS).await?;
+            let Page { items, next_cursor } = self.page_of(sight, None, PAGE_ROWS).await?;
             return Ok((items, UpdateScope::Latest { earlier: next_cursor }));
         }
         let (present, removed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|row| row.body.is_some());

@@ -19,7 +19,7 @@ use super::{
     look::{Changed, Found, Look, News},
     tails::{Feed, Growing},
 };
-use crate::{Hub, Result, Viewer, alerts::Gaze, locked, render, widget::update_for_guest};
+use crate::{Hub, Result, Viewer, access::Sight, alerts::Gaze, locked, render, widget::update_for_guest};
 
 const LIST_EVERY: Duration = Duration::from_millis(700);
 /// After a look at the list that found nothing new for this viewer.
@@ -54,7 +54,7 @@ pub struct Subscription {
 
 /// The watched chat, as the tab has it.
 struct Shown {
-    no: i64,
+    sight: Sight,
     leg: i64,
     head: ChatHead,
     tails: Feed,
@@ -172,7 +172,10 @@ impl Subscription {
         let at_list = self.is_list_behind() && self.next_look <= Instant::now();
         let watch = self.watch.filter(|watch| {
             confirms
-                || self.shown.as_ref().is_none_or(|shown| self.hub.db.has_chat_changed(shown.no, watch.after.number))
+                || self
+                    .shown
+                    .as_ref()
+                    .is_none_or(|shown| self.hub.db.has_chat_changed(shown.sight.chat, watch.after.number))
         });
         if confirms {
             self.confirmed = Instant::now();
@@ -188,12 +191,12 @@ impl Subscription {
         }
     }
 
-    fn take_in(&mut self, Changed { no, leg, update, entries, tails }: Changed) -> (ChatUpdate, Vec<StoredEntry>) {
+    fn take_in(&mut self, Changed { sight, leg, update, entries, tails }: Changed) -> (ChatUpdate, Vec<StoredEntry>) {
         let head = update.head.clone();
         self.watch = self.watch.map(|watch| Watch { after: update.revision, ..watch });
         self.shown = match tails {
-            Some(tails) => Some(Shown { no, leg, head, tails, growing: None, sought: None }),
-            None => self.shown.take().map(|shown| Shown { head, ..shown }),
+            Some(tails) => Some(Shown { sight, leg, head, tails, growing: None, sought: None }),
+            None => self.shown.take().map(|shown| Shown { sight, head, ..shown }),
         };
         (update, entries)
     }
@@ -208,7 +211,7 @@ impl Shown {
         stored: Option<(ChatUpdate, Vec<StoredEntry>)>,
     ) -> Result<Option<ChatUpdate>> {
         let (mut update, changed) = stored.map_or((None, Vec::new()), |(update, entries)| (Some(update), entries));
-        let Some(tail) = self.tails.borrow_and_update().clone() else {
+        let Some(tail) = self.tails.borrow_and_update().clone().filter(|_| self.sight.sees_current) else {
             (self.growing, self.sought) = (None, None);
             return Ok(update);
         };
@@ -219,7 +222,7 @@ impl Shown {
         if let Some(stored) = changed.into_iter().find(|it| it.entry.id == tail.entry) {
             self.growing = Some(Growing::new(stored));
         } else if self.sought != Some(tail.entry) && is_running {
-            let row = hub.entry_row(self.no, tail.entry).await.ok();
+            let row = self.sight.entry(&hub.db.pool, tail.entry).await.ok();
             self.growing = row.map(|row| hub.stored(&row)).transpose()?.map(Growing::new);
         }
         self.sought = Some(tail.entry);

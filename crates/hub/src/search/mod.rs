@@ -4,6 +4,7 @@ mod catch_up;
 mod index;
 mod matches;
 mod query;
+mod ranking;
 mod words;
 
 use std::{
@@ -76,20 +77,9 @@ impl Hub {
         if wanted.phrases.is_empty() {
             return Ok(Page::whole(Vec::new()));
         }
-        let asked = wanted.clone();
-        let ranked = self.read_index(move |index| best_per_chat(index, &asked)).await?;
-
         // Access is applied before paging, so a cursor tells nothing of other people's chats.
-        let (matching, mut visible, mut rest) = (self.matching(viewer, filter).await?, Vec::new(), &ranked[..]);
-        while visible.len() <= skip + limit && !rest.is_empty() {
-            let size = if rest.len() == ranked.len() { limit + 1 } else { KEYS_PER_QUERY };
-            let some = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-            let chats = matching.clone().filter(chat::Column::No.is_in(some.iter().map(|(chat, _)| *chat)));
-            let mut chats: HashMap<_, _> =
-                chats.all(&self.db.pool).await?.into_iter().map(|chat| (chat.no, chat)).collect();
-            visible.extend(some.iter().filter_map(|(chat, key)| Some((chats.remove(chat)?, *key))));
-        }
-        self.page_of_hits(viewer, visible, wanted, (skip, limit)).await
+        let found = self.best_hits(viewer, &wanted, filter, skip + limit + 1).await?;
+        self.page_of_hits(viewer, found, wanted, (skip, limit)).await
     }
 
     /// Every entry of one chat that matches, the latest first.
@@ -107,9 +97,11 @@ impl Hub {
             let mut keys = Vec::new();
             index.matches(&asked, |chat, _, key| keys.extend((chat == no).then(key))).map(|()| keys)
         };
+        let sight = self.sight(viewer, &chat).await?;
         let mut places: Vec<(i64, i64, i64)> = Vec::new();
         for keys in self.read_index(find).await?.chunks(KEYS_PER_QUERY) {
-            let rows = entry::Entity::find().filter(entry::Column::No.is_in(keys.iter().copied())).select_only();
+            let rows =
+                sight.filter(entry::Entity::find()).filter(entry::Column::No.is_in(keys.iter().copied())).select_only();
             let rows = rows.columns([entry::Column::Position, entry::Column::Tie, entry::Column::No]);
             places.extend(rows.into_tuple::<(i64, i64, i64)>().all(&self.db.pool).await?);
         }
@@ -158,7 +150,7 @@ impl Hub {
                 Some(row) => (Some(EntryId(row.id)), self.searchable_text(row.chat, row.entry()?.body).await?),
                 None => (None, chat.title.clone()),
             };
-            texts.push((self.present(viewer, chat)?, entry_id, text));
+            texts.push((self.present(viewer, chat).await?, entry_id, text));
         }
         let hits = spawn_blocking(move || {
             let mut words = words::Words::default();
@@ -176,18 +168,4 @@ impl Hub {
 fn window(cursor: Option<&str>, limit: u64) -> Result<(usize, usize)> {
     let [skip] = cursor.map(parse_cursor).transpose()?.unwrap_or([0]);
     Ok((skip.clamp(0, 1 << 31) as usize, page_size(limit) as usize))
-}
-
-/// Pairs of a chat and the key of its best document, the best chat first.
-fn best_per_chat(index: &Index, wanted: &Wanted) -> anyhow::Result<Vec<(i64, i64)>> {
-    let mut best: foldhash::HashMap<i64, (f32, i64)> = Default::default();
-    index.matches(wanted, |chat, score, key| {
-        let leader = best.entry(chat).or_insert((f32::MIN, 0));
-        if score > leader.0 {
-            *leader = (score, key());
-        }
-    })?;
-    let mut ranked: Vec<_> = best.into_iter().collect();
-    ranked.sort_unstable_by(|(a_chat, a), (b_chat, b)| b.0.total_cmp(&a.0).then(a_chat.cmp(b_chat)));
-    Ok(ranked.into_iter().map(|(chat, (_, key))| (chat, key)).collect())
 }

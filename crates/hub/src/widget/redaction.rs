@@ -63,6 +63,8 @@ fn head(ChatHead { chat, queued, authors, .. }: ChatHead) -> ChatHead {
         own: false,
         access: Access::Read,
         shared: false,
+        readers: None,
+        partial: false,
     };
     let (subagents, parent, forks, context, viewer) = Default::default();
     ChatHead { chat, queued, authors, subagents, parent, forks, context, viewer }

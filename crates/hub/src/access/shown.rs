@@ -1,0 +1,91 @@
+//! What a viewer is told about a chat, apart from its entries: as much as fits the part that they see, and who else reads it.
+
+use model::{
+    analytics::UsageGrouping,
+    chat::Status,
+    sharing::{Reader, ReaderReason},
+};
+use sea_orm::{ColumnTrait, QueryFilter};
+
+use super::{Reach, Sight, threads_in};
+use crate::{
+    Hub, Result, Viewer,
+    analytics::{Scope, Sum},
+    db::chat,
+};
+
+impl Hub {
+    /// The chat's title, or in its place the names of the chat's owner and of the viewer's agent in it.
+    pub(crate) async fn title_for(&self, viewer: &Viewer, chat: chat::Model) -> Result<String> {
+        let sight = self.sight(viewer, &chat).await?;
+        Ok(if sight.sees_title { chat.title } else { self.as_seen(viewer, chat, &sight).await?.title })
+    }
+
+    /// The row as it would be if the chat had only what the viewer sees.
+    pub(crate) async fn as_seen(&self, viewer: &Viewer, mut chat: chat::Model, sight: &Sight) -> Result<chat::Model> {
+        if !sight.is_partial() {
+            return Ok(chat);
+        }
+        let mut threads = threads_in(&self.db.pool, &chat).await?;
+        threads.retain(|thread| thread.chat == chat.no && sight.has_thread(thread.no));
+        if let Some(last) = threads.iter().max_by_key(|thread| thread.leg).filter(|_| !sight.sees_home) {
+            chat.agent.clone_from(&last.agent);
+            chat.folder = threads.iter().filter_map(|thread| thread.folder.clone()).max();
+            chat.set_choices(Default::default());
+            chat.model = None;
+            chat.worktree = None;
+            chat.labels = None;
+            chat.open_since = 0;
+            chat.skipped_records = 0;
+        }
+        if !sight.sees_title {
+            chat.title = format!("{} → {}", viewer.name_of(chat.owner), self.name_of(chat.agent.parse()?));
+            chat.session = threads.first().and_then(|first| first.session.clone());
+        }
+        if !sight.sees_status {
+            chat.status = Status::Idle.as_str().into();
+            chat.in_terminal = false;
+            chat.unread = false;
+        }
+        let everything = Scope::of(viewer);
+        let scope = Scope { chats: everything.chats.filter(chat::Column::No.eq(chat.no)), ..everything };
+        let mut spent = Sum::default();
+        for (_, sum) in self.sums(&scope, UsageGrouping::Person).await? {
+            spent.add(sum);
+        }
+        spent.write_to(&mut chat);
+        Ok(chat)
+    }
+
+    /// Who sees the chat besides its owner, by name. `None` on a hub with one account.
+    pub(crate) async fn readers(&self, viewer: &Viewer, chat: &chat::Model) -> Result<Option<Vec<Reader>>> {
+        if viewer.reach.is_alone {
+            return Ok(None);
+        }
+        let threads = if chat.has_several_agents { threads_in(&self.db.pool, chat).await? } else { Vec::new() };
+        let reader = |person: &Reach| {
+            let has_leg = threads.iter().any(|thread| thread.chat == chat.no && person.owns(&thread.agent));
+            let owns_an_agent = has_leg || person.owns(&chat.agent);
+            (owns_an_agent || person.sees_home(chat)).then(|| Reader {
+                name: person.name.clone(),
+                reason: if owns_an_agent { ReaderReason::Agent } else { ReaderReason::Share },
+                partial: threads.iter().any(|thread| !person.sees_legs_of(chat, &thread.agent)),
+            })
+        };
+        let others =
+            viewer.people.iter().filter(|person| !chat.private && !person.is_disabled && person.user != chat.owner);
+        Ok(Some(others.filter_map(|person| reader(person)).collect()))
+    }
+
+    /// The chats of which the viewer sees only a part.
+    pub(crate) async fn partial_chats(&self, viewer: &Viewer) -> Result<Vec<(chat::Model, Sight)>> {
+        let mut partial = Vec::new();
+        if !viewer.reach.is_alone {
+            for chat in viewer.chats().filter(viewer.reach.may_be_partial_sql()).all(&self.db.pool).await? {
+                let sight = self.sight(viewer, &chat).await?;
+                partial.extend(sight.is_partial().then_some((chat, sight)));
+            }
+        }
+        Ok(partial)
+    }
+}
