@@ -23,7 +23,10 @@ use crate::{
     urls,
 };
 
+/// Each holds the draft's agent and folder, with a space between.
 const PLACE_KEY: &str = "multiagent draft place";
+const PRIVATE_PLACE_KEY: &str = "multiagent draft place private";
+const WORKTREE_KEY: &str = "multiagent draft worktree";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choices {
@@ -91,32 +94,49 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>, private: bool) -> An
     let first_folder = latest.filter(|chat| chat.agent_id == first.id).and_then(|chat| chat.folder);
     let first_folder = filter.project.or(first.folder.clone()).or(first_folder).filter(|_| !private);
     let (chosen, folder) = (RwSignal::new(first.id), NodeRef::<html::Input>::new());
-    let (typed_folder, picked) = (RwSignal::new(first_folder.clone()), RwSignal::new(ChoicePatch::default()));
+    let typed_folder = RwSignal::new(first_folder.clone());
+    let draft = Draft::new(if private { "new private" } else { "new" }.into());
+    let picked = draft.picked;
+    let worktree = NodeRef::<html::Input>::new();
+    let place_key = if private { PRIVATE_PLACE_KEY } else { PLACE_KEY };
     let place = Memo::new(move |_| (chosen.get(), typed_folder.get()));
     let offer = Picker::offer_for(place);
-    let pick = move |new| picked.update(|old| old.include(new));
     let shown = Signal::derive(move || picked.read().applied_to(offer.read().defaults.clone()));
-    let picker =
-        Picker { place, has_files: !private, offer, chosen: shown, last_model: None, choose: Callback::new(pick) };
     // A draft belongs with its agent and folder: sent elsewhere, it would run in the wrong place.
     let remember = move || {
-        if private {
-            return;
-        }
-        let typed = folder.get_untracked().map(|input| input.value()).unwrap_or_default();
-        browser::store(PLACE_KEY, &format!("{} {typed}", chosen.get_untracked()));
-        typed_folder.set(Some(typed));
+        let typed = folder.get_untracked().map(|input| input.value());
+        browser::store(place_key, &format!("{} {}", chosen.get_untracked(), typed.clone().unwrap_or_default()));
+        typed_folder.set(typed);
     };
+    let pick = move |new| {
+        draft.pick(|old| old.include(new));
+        remember();
+    };
+    let choose = Callback::new(pick);
+    let picker =
+        Picker { place, has_files: !private, offer, is_hidden: false.into(), chosen: shown, last_model: None, choose };
     let is_asked_for = filter.agent.is_some() || query.read().filter.project.is_some();
     Effect::new(move |_| {
-        let input = folder.get().filter(|input| !is_asked_for && input.value() == input.default_value())?;
-        let place = browser::stored(PLACE_KEY)?;
+        let input = folder.get();
+        if let Some(checkbox) = worktree.get().filter(|_| browser::stored(WORKTREE_KEY).is_some()) {
+            checkbox.set_checked(true);
+        }
+        let place = browser::stored(place_key)?;
         let (id, typed) = place.split_once(' ')?;
-        chosen.set(choices.read_untracked().agents.iter().find(|agent| agent.id.to_string() == id)?.id);
-        input.set_value(typed);
-        typed_folder.set(Some(typed.to_owned()));
+        let is_untouched = input.as_ref().is_none_or(|input| input.value() == input.default_value());
+        let kept = choices.read_untracked().agents.iter().map(|agent| agent.id).find(|agent| agent.to_string() == id);
+        if let Some(agent) = kept.filter(|_| !is_asked_for && is_untouched) {
+            chosen.set(agent);
+            input.inspect(|input| input.set_value(typed));
+            typed_folder.set((!private).then(|| typed.to_owned()));
+        }
+        // One agent's models and modes mean nothing to another.
+        if kept != Some(chosen.get_untracked()) {
+            draft.pick(|picked| *picked = ChoicePatch::default());
+        }
         Some(())
     });
+
     let agent = move |id: AgentId| choices.read().agents.iter().find(|agent| agent.id == id).cloned();
     let choice = move |offered: Agent| {
         let (name, is_refused) = (name_among(&offered, &choices.read_untracked().agents), !is_offered(&offered));
@@ -126,7 +146,7 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>, private: bool) -> An
             let moves = untrack(|| agent(chosen.get())).is_some_and(|before| before.node_id != node_id);
             let home = home.clone().or(moves.then(String::new));
             chosen.set(id);
-            picked.set(ChoicePatch::default());
+            draft.pick(|picked| *picked = ChoicePatch::default());
             if let Some((input, home)) = folder.get_untracked().zip(home.as_ref()) {
                 input.set_value(home);
             }
@@ -140,14 +160,13 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>, private: bool) -> An
             </label>
         }
     };
-    let (draft, navigate) =
-        (Draft::new(if private { "new private" } else { "new" }.into()), StoredValue::new(use_navigate()));
+    let navigate = StoredValue::new(use_navigate());
     let send = Callback::new(move |form: web_sys::HtmlFormElement| {
         let agent_id = browser::value_of(&form, "agent_id").parse().unwrap_or(chosen.get_untracked());
         let folder = Some(browser::value_of(&form, "folder"));
         let worktree = !browser::value_of(&form, "worktree").is_empty();
         let choice::Choices { model, effort, mode, skill } = picked.get_untracked().0;
-        draft.send(move |NewPrompt { text, attachments, request_id }| async move {
+        draft.send(move |NewPrompt { text, attachments, request_id, .. }| async move {
             let new = NewChat {
                 agent_id,
                 text,
@@ -162,7 +181,9 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>, private: bool) -> An
                 private: Some(private),
             };
             let chat = start_chat(new).await?;
-            browser::store(PLACE_KEY, "");
+            browser::store(place_key, "");
+            browser::store(WORKTREE_KEY, "");
+            draft.pick(|picked| *picked = ChoicePatch::default());
             navigate.try_with_value(|navigate| {
                 navigate(
                     &urls().chat(chat, &query.try_get_untracked().unwrap_or_default().cleared(), None),
@@ -199,7 +220,8 @@ fn form(choices: RwSignal<Choices>, query: Memo<ListQuery>, private: bool) -> An
         .into_any(),
         false => view! {
             <label class="option">
-                <input type="checkbox" form="composer" name="worktree" value="true" />
+                <input node_ref=worktree type="checkbox" form="composer" name="worktree" value="true"
+                    on:change=move |event| _ = browser::store(WORKTREE_KEY, if event_target_checked(&event) { "true" } else { "" }) />
                 <span>{icon(LuGitBranch)}{t().use_worktree}<small>{t().use_worktree_hint}</small></span>
             </label>
         }

@@ -32,6 +32,11 @@ fn return_freed_memory_at_once() {
 fn main() -> ExitCode {
     return_freed_memory_at_once();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if arguments.first().is_some_and(|first| first == "app-server")
+        && let Some(failure) = node::run_as_codex(&arguments)
+    {
+        return failure;
+    }
     match arguments.split_first().and_then(|(first, rest)| Some((first.to_str()?, rest))) {
         Some((node::SUPERVISE_ARGUMENT, rest)) => return node::supervise(rest),
         Some((node::INSIDE_ARGUMENT, rest)) => return node::run_inside(rest),

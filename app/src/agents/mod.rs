@@ -128,6 +128,7 @@ pub fn rule_meaning(scope: &RuleScope) -> &'static str {
         RuleScope::EditsIn(_) => t().rule_edits,
         RuleScope::Tool(_) => t().rule_tool,
         RuleScope::Call(_) => t().rule_call,
+        RuleScope::TrustIn(_) => t().rule_trust,
     }
 }
 

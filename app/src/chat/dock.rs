@@ -1,11 +1,14 @@
 //! What stands below a chat: the prompts that wait, why the agent cannot be reached, and the composer.
 
+use std::time::Duration;
+
 use icondata_lu::{LuArchive, LuClock, LuEye, LuInfo, LuSquare, LuSquareTerminal, LuWifiOff, LuWorkflow};
 use leptos::{prelude::*, task::spawn_local};
 use model::{
     agent::Agent,
-    chat::{ChatAction, ChatKind, ChatPatch, QueuedPrompt, Status, TurnState},
-    choice::Choices,
+    chat::{ChatAction, ChatKind, ChatPatch, NewPrompt, QueuedPrompt, Status, TurnState},
+    choice::{ChoicePatch, Choices},
+    error::AppError,
     sharing::Access,
     text::one_line,
 };
@@ -21,9 +24,12 @@ use crate::{
     live::Live,
     locales::t,
     offline::outbox::{Outbox, Unsent},
+    remote::Problem,
     ui::{Modal, icon},
     urls,
 };
+
+const STOP_RESTS_FOR: Duration = Duration::from_millis(1200);
 
 pub fn dock(state: ChatState, scroll: Scroll) -> AnyView {
     if state.head.read_untracked().chat.kind == ChatKind::Subagent {
@@ -53,7 +59,11 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
     let send = Callback::new(move |_| {
         let chat = state.head.read_untracked().chat.clone();
         let files = draft.attached();
+        // Without a connection the chat may change unseen, so the prompt takes along the mode that is on screen.
+        let mut choices = draft.picked.get_untracked().0;
+        choices.mode = choices.mode.or(chat.choices.mode.clone().filter(|_| live.lost.get_untracked()));
         draft.send(move |prompt| async move {
+            let prompt = NewPrompt { choices, ..prompt };
             outbox.send(&chat, prompt, files, || draft.save()).await?;
             // Its answer would not be seen in the archive.
             if chat.archived {
@@ -66,6 +76,14 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
     let has_queue = Memo::new(move |_| state.head.with(|head| head.chat.access == Access::Own && !head.chat.private));
     let in_terminal = move || state.head.read().chat.in_terminal;
     let can_stop = move || matches!(state.head.read().chat.status, Status::Running | Status::Waiting) && !in_terminal();
+    // The next prompt may start at once, and a second click must not stop that too.
+    let is_stopping = RwSignal::new(false);
+    let stop = move |_| {
+        let Some(turn) = state.head.read_untracked().open_turn else { return };
+        is_stopping.set(true);
+        set_timeout(move || _ = is_stopping.try_set(false), STOP_RESTS_FOR);
+        draft.errand.run(remote::stop_turn(state.id, turn));
+    };
     let waiting = move |prompt: QueuedPrompt| {
         let reason = match prompt.state {
             TurnState::WaitingForSlot => t().queued_for_slot,
@@ -75,14 +93,14 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
         let shown = one_line(&prompt.text, 300);
         let withdraw = move |_| {
             let text = prompt.text.clone();
-            draft
-                .errand
-                .run(async move { remote::withdraw_prompt(state.id, prompt.id).await.map(|()| draft.restore(&text)) });
+            draft.errand.run(async move {
+                remote::withdraw_prompt(state.id, prompt.id).await.map(|files| draft.restore(&text, files))
+            });
         };
         view! {
             <li>
                 {icon(LuClock)}
-                <span><b>{shown}</b><small>{move || if state.head.read().chat.online { reason } else { t().queued_for_machine }}</small></span>
+                <span><b>{shown}</b><small>{move || if state.head.with(|head| head.holder.as_ref().map_or(head.chat.online, |it| it.online)) { reason } else { t().queued_for_machine }}</small></span>
                 <button class="button quiet" on:click=withdraw>{t().withdraw}</button>
             </li>
         }
@@ -98,15 +116,20 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
                 }),
         );
         let withdraw = move |_| {
-            outbox.remove(&unsent);
-            draft.take_back(unsent.prompt.clone(), unsent.files.clone());
+            let unsent = unsent.clone();
+            draft.errand.run(async move {
+                let files = outbox.withdraw(&unsent).await?;
+                draft.restore(&unsent.prompt.text, files);
+                Ok(())
+            });
         };
         view! { <li>{icon(LuWifiOff)}<span><b>{shown}</b><small>{reason}</small></span><button class="button quiet" on:click=withdraw>{t().withdraw}</button></li> }
     };
     view! {
+        {super::jobs::jobs(state)}
         <ul class="queued">
             <For each=move || state.head.read().queued.clone() key=|prompt| (prompt.id, prompt.state) children=waiting />
-            {move || outbox.unsent.get().into_iter().filter(|it| it.chat == state.id && (it.is_late || live.lost.get())).map(unsent).collect_view()}
+            {move || outbox.unsent.get().into_iter().filter(|it| it.chat == state.id && !it.is_withdrawn && (it.is_late || live.lost.get())).map(unsent).collect_view()}
         </ul>
         <p class="note" hidden=move || !in_terminal()>{icon(LuSquareTerminal)}<span>{t().in_terminal_why}</span></p>
         <p class="note" hidden=move || !state.head.read().chat.archived>
@@ -119,7 +142,7 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
         {context::warning(state)}
         <Composer draft has_queue picker=picker(state, draft) action=urls().path(&format!("/forms/chats/{}", state.id)) send>
             {context::gauge(state)}
-            <button type="button" class="button stop" aria-label=t().stop hidden=move || !can_stop() on:click=move |_| draft.errand.run(remote::stop_turn(state.id))>
+            <button type="button" class="button stop" aria-label=t().stop hidden=move || !can_stop() disabled=is_stopping on:click=stop>
                 {icon(LuSquare)}<span>{t().stop}</span>
             </button>
         </Composer>
@@ -131,14 +154,39 @@ fn picker(state: ChatState, draft: Draft) -> Picker {
     let place = Memo::new(move |_| {
         state.head.with(|head| (head.chat.agent_id, head.chat.worktree.clone().or(head.chat.folder.clone())))
     });
-    let choose = move |Choices { model, effort, mode, skill }| {
-        draft.errand.run(change_chat(state.id, ChatPatch { model, effort, mode, skill, ..ChatPatch::default() }));
+    // A choice stays with the draft, and goes with its prompt, until the hub is seen to have it.
+    let choose = move |new: Choices| {
+        draft.pick(|picked| picked.include(new.clone()));
+        let Choices { model, effort, mode, skill } = new;
+        draft.errand.run(async move {
+            match change_chat(state.id, ChatPatch { model, effort, mode, skill, ..ChatPatch::default() }).await {
+                Err(Problem(AppError::Unreachable)) => Ok(()),
+                answer => answer.inspect_err(|_| draft.pick(|picked| *picked = ChoicePatch::default())),
+            }
+        });
     };
+    let stored = Memo::new(move |_| state.head.read().chat.choices.clone());
+    Effect::new(move || {
+        let stored = stored.get();
+        let picked = draft.picked.get_untracked().0;
+        let unless_stored =
+            |picked: Option<String>, stored: Option<String>| picked.filter(|it| *it != stored.unwrap_or_default());
+        let rest = Choices {
+            model: unless_stored(picked.model, stored.model),
+            effort: unless_stored(picked.effort, stored.effort),
+            mode: unless_stored(picked.mode, stored.mode),
+            skill: unless_stored(picked.skill, stored.skill),
+        };
+        if draft.picked.read().0 != rest {
+            draft.pick(|picked| picked.0 = rest);
+        }
+    });
     Picker {
         place,
         has_files: !state.head.read_untracked().chat.private,
         offer: Picker::offer_for(place),
-        chosen: Signal::derive(move || state.head.read().chat.choices.clone()),
+        is_hidden: Signal::derive(move || state.head.read().holder.is_some()),
+        chosen: Signal::derive(move || draft.picked.read().applied_to(state.head.read().chat.choices.clone())),
         last_model: Some(Signal::derive(move || state.head.read().chat.model.clone())),
         choose: Callback::new(choose),
     }

@@ -101,7 +101,15 @@ pub fn recipient(state: ChatState, errand: Option<Errand>) -> AnyView {
         let take_back = errand.filter(|_| holder.is_subagent).map(|errand| {
             button("button quiet", t().take_back, errand, move || errand.run(remote::take_back(state.id)))
         });
-        Some(view! { <p class="recipient"><span>{t().next_message_goes_to}</span>{author(&holder)}{take_back}</p> })
+        let details = move || {
+            let holder = state.head.read().holder.clone().filter(|_| errand.is_some())?;
+            Some(
+                view! { <span>{holder.model}</span>{(!holder.online).then(|| view! { <b>{t().its_machine_is_offline}</b> })} },
+            )
+        };
+        Some(
+            view! { <p class="recipient"><span>{t().next_message_goes_to}</span>{author(&holder)}{details}{take_back}</p> },
+        )
     };
     drawn.into_any()
 }

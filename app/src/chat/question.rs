@@ -51,7 +51,7 @@ fn form(state: ChatState, id: EntryId, asked: Question, is_late: Memo<bool>) -> 
         if is_late.get_untracked() {
             errand.run(async move {
                 let text = question.answer_as_message(values).map_err(Problem)?;
-                remote::send_prompt(state.id, NewPrompt { text, attachments: Vec::new(), request_id: None }).await
+                remote::send_prompt(state.id, NewPrompt { text, ..NewPrompt::default() }).await
             });
         } else {
             errand.run(remote::answer_question(state.id, id, values));

@@ -1,8 +1,9 @@
 use leptos::{prelude::*, server_fn::codec::Json};
 use model::{
-    chat::{NewPrompt, Page},
+    chat::{NewPrompt, Page, Upload},
     entry::{Answer, Entry},
     ids::{AgentId, ChatId, EntryId, TurnId},
+    job::Job,
     live::{ChatUpdate, Row},
     question::Values,
 };
@@ -50,13 +51,33 @@ pub async fn send_prompt(chat: ChatId, prompt: NewPrompt) -> Result<(), Problem>
 }
 
 #[server(prefix = "/ui", endpoint = "stop_turn", input = Json)]
-pub async fn stop_turn(chat: ChatId) -> Result<(), Problem> {
-    respond(|hub, viewer| async move { hub.stop(&viewer, chat).await }).await
+pub async fn stop_turn(chat: ChatId, turn: TurnId) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.stop_turn(&viewer, chat, turn).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "withdraw_prompt", input = Json)]
-pub async fn withdraw_prompt(chat: ChatId, turn: TurnId) -> Result<(), Problem> {
+pub async fn withdraw_prompt(chat: ChatId, turn: TurnId) -> Result<Vec<Upload>, Problem> {
     respond(|hub, viewer| async move { hub.withdraw(&viewer, chat, turn).await }).await
+}
+
+#[server(prefix = "/ui", endpoint = "withdraw_request", input = Json)]
+pub async fn withdraw_request(chat: ChatId, request_id: String) -> Result<Option<Vec<Upload>>, Problem> {
+    respond(|hub, viewer| async move { hub.withdraw_request(&viewer, chat, &request_id).await }).await
+}
+
+#[server(prefix = "/ui", endpoint = "list_jobs", input = Json)]
+pub async fn list_jobs(chat: ChatId) -> Result<Vec<Job>, Problem> {
+    respond(|hub, viewer| async move { hub.jobs(&viewer, chat).await }).await
+}
+
+#[server(prefix = "/ui", endpoint = "stop_job", input = Json)]
+pub async fn stop_job(chat: ChatId, job: String) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.stop_job(&viewer, chat, &job).await }).await
+}
+
+#[server(prefix = "/ui", endpoint = "trust_folder", input = Json)]
+pub async fn trust_folder(chat: ChatId) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.trust_folder(&viewer, chat).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "answer_permission", input = Json)]

@@ -110,17 +110,8 @@ fn attach(draft: Draft, files: Option<FileList>) {
             draft.errand.fail(AppError::LargeAttachments);
             continue;
         }
-        draft.uploading.write().push(pending.clone());
-        spawn_local(async move {
-            match upload(&file).await {
-                Some(uploaded) => _ = draft.files.try_update(|files| files.push(uploaded)),
-                None => draft.errand.fail(AppError::Unreachable),
-            }
-            draft
-                .uploading
-                .try_update(|all| all.iter().position(|other| *other == pending).map(|index| all.remove(index)));
-            draft.save();
-        });
+        let take_upload = draft.await_upload(pending.0, pending.1);
+        spawn_local(async move { take_upload(upload(&file).await) });
     }
 }
 

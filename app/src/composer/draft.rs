@@ -3,6 +3,8 @@
 use leptos::{html, prelude::*};
 use model::{
     chat::{NewPrompt, Upload},
+    choice::ChoicePatch,
+    error::AppError,
     text::checked_prompt,
 };
 
@@ -20,14 +22,56 @@ pub struct Draft {
     pub(super) uploading: RwSignal<Vec<(String, u64)>>,
     /// A prompt whose sending failed, with its request id: the hub may have got it all the same.
     unconfirmed: StoredValue<Option<NewPrompt>>,
+    /// The choices that go with it.
+    pub picked: RwSignal<ChoicePatch>,
     pub errand: Errand,
 }
 
 impl Draft {
     pub fn new(name: String) -> Self {
-        let (key, field) = (StoredValue::new(format!("multiagent draft {name}")), NodeRef::new());
-        let (files, uploading, unconfirmed, errand) = Default::default();
-        Self { key, field, files, uploading, unconfirmed, errand }
+        Self {
+            key: StoredValue::new(format!("multiagent draft {name}")),
+            field: NodeRef::new(),
+            files: RwSignal::default(),
+            uploading: RwSignal::default(),
+            unconfirmed: StoredValue::default(),
+            picked: RwSignal::default(),
+            errand: Errand::default(),
+        }
+    }
+
+    pub fn pick(self, change: impl FnOnce(&mut ChoicePatch)) {
+        let Some(key) = self.key.try_get_value() else { return };
+        self.picked.update(change);
+        let picked = Some(self.picked.get_untracked()).filter(|picked| !picked.is_empty());
+        browser::store(
+            &format!("{key} choices"),
+            &picked.and_then(|it| serde_json::to_string(&it).ok()).unwrap_or_default(),
+        );
+    }
+
+    /// Notes that a file is on its way. The result takes the upload once it is done, even if the page has been left.
+    pub(super) fn await_upload(self, name: String, bytes: u64) -> impl FnOnce(Option<Upload>) {
+        let key = self.key.get_value();
+        let pending = (name, bytes);
+        self.uploading.write().push(pending.clone());
+        browser::store(&format!("{key} uploading"), "true");
+        move |upload| {
+            if upload.is_none() {
+                self.errand.fail(AppError::Unreachable);
+            }
+            let mut files = self.files.try_get_untracked().unwrap_or_else(|| stored(&format!("{key} files")));
+            files.extend(upload);
+            browser::store(&format!("{key} files"), &serde_json::to_string(&files).unwrap_or_default());
+            self.files.try_set(files);
+            let left = self.uploading.try_update(|all| {
+                all.iter().position(|other| *other == pending).map(|index| all.remove(index));
+                all.len()
+            });
+            if left.unwrap_or(0) == 0 {
+                browser::store(&format!("{key} uploading"), "");
+            }
+        }
     }
 
     fn text(self) -> Option<String> {
@@ -43,9 +87,13 @@ impl Draft {
         if self.text().is_some_and(|text| text.is_empty()) {
             self.field.get_untracked().inspect(|field| field.set_value(&browser::stored(&key).unwrap_or_default()));
         }
-        let files =
-            browser::stored(&format!("{key} files")).and_then(|files| serde_json::from_slice(files.as_bytes()).ok());
-        self.files.set(files.unwrap_or_default());
+        self.files.set(stored(&format!("{key} files")));
+        self.picked.set(stored(&format!("{key} choices")));
+        // A reload has cut an upload off, and the prompt must not go without it unnoticed.
+        if browser::stored(&format!("{key} uploading")).is_some() {
+            self.errand.fail(AppError::UploadGone);
+            browser::store(&format!("{key} uploading"), "");
+        }
         self.save();
     }
 
@@ -65,8 +113,9 @@ impl Draft {
         );
     }
 
-    /// Puts a text before whatever has been typed since.
-    pub fn restore(self, text: &str) {
+    /// Puts a text and its files before whatever has been typed since.
+    pub fn restore(self, text: &str, files: Vec<Upload>) {
+        self.files.try_update(|later| later.splice(..0, files).for_each(drop));
         if let Some(field) = self.field.try_get_untracked().flatten() {
             let typed = field.value();
             field.set_value(&if typed.is_empty() { text.to_owned() } else { format!("{text}\n\n{typed}") });
@@ -79,9 +128,8 @@ impl Draft {
     }
 
     /// Sent again unchanged, it keeps its request id.
-    pub fn take_back(self, prompt: NewPrompt, files: Vec<Upload>) {
-        self.files.try_update(|later| later.splice(..0, files).for_each(drop));
-        self.restore(&prompt.text);
+    fn take_back(self, prompt: NewPrompt, files: Vec<Upload>) {
+        self.restore(&prompt.text, files);
         self.unconfirmed.try_set_value(Some(prompt));
     }
 
@@ -99,8 +147,12 @@ impl Draft {
             .write_value()
             .take()
             .filter(|earlier| earlier.text == text && earlier.attachments == attachments);
-        let prompt =
-            earlier.unwrap_or_else(|| NewPrompt { text, attachments, request_id: Some(browser::request_id()) });
+        let prompt = earlier.unwrap_or_else(|| NewPrompt {
+            text,
+            attachments,
+            request_id: Some(browser::request_id()),
+            ..NewPrompt::default()
+        });
         self.field.get_untracked().inspect(|field| field.set_value(""));
         self.files.set(Vec::new());
         self.errand.run(async move {
@@ -116,4 +168,8 @@ impl Draft {
             result
         });
     }
+}
+
+fn stored<T: serde::de::DeserializeOwned + Default>(key: &str) -> T {
+    browser::stored(key).and_then(|json| serde_json::from_slice(json.as_bytes()).ok()).unwrap_or_default()
 }

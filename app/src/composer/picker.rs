@@ -38,6 +38,8 @@ pub struct Picker {
     /// A private chat does not work in that folder.
     pub has_files: bool,
     pub offer: RwSignal<Offer>,
+    /// While a sub-agent has the chat, which runs with choices of its own.
+    pub is_hidden: Signal<bool>,
     pub chosen: Signal<Choices>,
     /// For a chat that has begun: the model that answered last. A new chat has `None`.
     pub last_model: Option<Signal<Option<String>>>,
@@ -74,6 +76,7 @@ impl Picker {
         let models = move |offer: &Offer, chosen: Choices| {
             let mut all = pairs(&offer.catalogue.models);
             let last = self.last_model.and_then(|last| last.get());
+            let last = last.map(|last| offer.catalogue.listed_as(&last).map_or(last.clone(), str::to_owned));
             let current = chosen.model.or(last).or(offer.catalogue.usual.model.clone()).unwrap_or_default();
             if all.is_empty() && offer.loading {
                 all.push((String::new(), t().loading.to_owned()));
@@ -111,7 +114,7 @@ impl Picker {
             (all, chosen.skill.unwrap_or_default())
         };
         view! {
-            <div class="picks">
+            <div class="picks" hidden=move || self.is_hidden.get()>
                 {self.select(LuCpu, t().model, Box::new(models), |patch| &mut patch.model)}
                 {self.select(LuGauge, t().effort, Box::new(efforts), |patch| &mut patch.effort)}
                 {self.select(LuSlidersHorizontal, t().mode, Box::new(modes), |patch| &mut patch.mode)}

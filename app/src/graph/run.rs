@@ -28,10 +28,10 @@ fn form(agent_id: AgentId) -> AnyView {
         (Picker::offer_for(place), Draft::new(format!("run {agent_id}")), StoredValue::new(use_navigate()));
     let chosen = Signal::derive(move || picked.read().applied_to(offer.read().defaults.clone()));
     let choose = Callback::new(move |new| picked.update(|old| old.include(new)));
-    let picker = Picker { place, has_files: true, offer, chosen, last_model: None, choose };
+    let picker = Picker { place, has_files: true, offer, is_hidden: false.into(), chosen, last_model: None, choose };
     let send = Callback::new(move |_| {
         let ChoicePatch(Choices { model, effort, mode, skill }) = picked.get_untracked();
-        draft.send(move |NewPrompt { text, attachments, request_id }| async move {
+        draft.send(move |NewPrompt { text, attachments, request_id, .. }| async move {
             let (folder, worktree, private) = Default::default();
             let chat = start_chat(NewChat {
                 agent_id,

@@ -326,6 +326,25 @@ strings! {
     check_failed: "the check failed", "проверка не пройдена";
     last_check_failed: "The last check failed. Show its output", "Последняя проверка не пройдена. Показать вывод";
     failure_limit: "The turn was stopped at a spending limit.", "Ответ остановлен: достигнут лимит расходов.";
+    failure_undelivered: "The agent’s machine did not take the prompt.", "Машина агента не приняла промпт.";
+    went_on_by_itself: "The agent went on by itself.", "Агент продолжил сам.";
+    job_runs: "runs in the background", "работает в фоне";
+    job_is_silent: "No output yet.", "Вывода пока нет.";
+    stop_job: "Stop job", "Остановить";
+    job_began: "Background job started: {}", "Запущен фоновый процесс: {}";
+    job_completed: "Background job finished: {}", "Фоновый процесс завершился: {}";
+    job_failed: "Background job failed: {}", "Фоновый процесс завершился с ошибкой: {}";
+    job_stopped: "Background job stopped: {}", "Фоновый процесс остановлен: {}";
+    job_ended: "Background job ended with its agent’s process: {}", "Фоновый процесс закрыт вместе с агентом: {}";
+    error_job_goes_on: "The agent has not stopped the job. Try again.", "Агент не остановил процесс. Попробуйте ещё раз.";
+    folder_is_untrusted: "The agent does not trust {}. It has no MCP servers or sub-agents there, and always asks. A trusted folder’s own settings can run commands.",
+        "Агент не доверяет папке {}. В ней у него нет MCP-серверов и субагентов, и он всегда спрашивает. Настройки доверенной папки могут запускать команды.";
+    trust_folder: "Trust this folder", "Доверять этой папке";
+    folder_is_trusted: "It is trusted from the next prompt on.", "Папка станет доверенной со следующего промпта.";
+    rule_trust: "trust in this folder", "доверие этой папке";
+    try_earlier_session: "Go on in the earlier session", "Продолжить в прежней сессии";
+    its_machine_is_offline: "Its machine is offline", "Его машина не в сети";
+    not_withdrawn: "A prompt was not withdrawn.", "Промпт не отозван.";
     failure_silent: "The turn was stopped, because the agent had been silent for too long.",
         "Ответ остановлен: агент слишком долго молчал.";
     error_row_gone: "That prompt has been sent or deleted.", "Этот промпт уже отправлен или удалён.";

@@ -10,11 +10,17 @@ use model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{chat::send_prompt, locales::t, remote::Problem, ui::browser};
+use crate::{
+    chat::{send_prompt, withdraw_request},
+    locales::t,
+    remote::Problem,
+    ui::browser,
+};
 
 pub(super) const PREFIX: &str = "multiagent outbox";
 const LATE_AFTER: Duration = Duration::from_millis(800);
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(20);
+const WITHDRAWAL_LIMIT: Duration = Duration::from_secs(6);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -27,6 +33,9 @@ pub struct Unsent {
     pub is_late: bool,
     /// It then waits for the person, and so do the chat's later ones.
     pub refusal: Option<AppError>,
+    /// The person has taken it back. An earlier try may have got through, so the hub is to be told.
+    #[serde(default)]
+    pub is_withdrawn: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +90,7 @@ impl Outbox {
             prompt.request_id.as_deref().unwrap_or_default(),
             if chat.private { " private" } else { "" }
         );
-        let unsent = Unsent { key, chat: chat.id, prompt, files, is_late: false, refusal: None };
+        let unsent = Unsent { key, chat: chat.id, prompt, files, is_late: false, refusal: None, is_withdrawn: false };
         if !self.save(&unsent) {
             return send_prompt(chat.id, unsent.prompt).await;
         }
@@ -96,6 +105,22 @@ impl Outbox {
             }
         }
         Ok(())
+    }
+
+    /// Gives its attachments back. It fails if the prompt has begun after all. Without a connection, that is said later.
+    pub async fn withdraw(self, unsent: &Unsent) -> Result<Vec<Upload>, Problem> {
+        // Under a key of its own, which the end of a try that is under way does not remove.
+        let key = format!("{} withdrawn", unsent.key);
+        let withdrawn = Unsent { key, refusal: None, is_withdrawn: true, ..unsent.clone() };
+        browser::store(&unsent.key, "");
+        self.save(&withdrawn);
+        let answer = super::within(WITHDRAWAL_LIMIT, withdrawal(&withdrawn)).await;
+        if answer == Err(Problem(AppError::Unreachable)) {
+            self.flush();
+            return Ok(withdrawn.files);
+        }
+        self.remove(&withdrawn);
+        Ok(answer?.unwrap_or(withdrawn.files))
     }
 
     /// Unless it has been sent or withdrawn meanwhile.
@@ -144,12 +169,16 @@ impl Outbox {
     pub fn refusals(self) -> AnyView {
         let notice = move |unsent: Unsent| {
             let reason = t().error(unsent.refusal.as_ref()?);
+            if unsent.is_withdrawn {
+                let close = move |_| self.remove(&unsent);
+                return Some(view! { <p class="offline" role="alert">{t().not_withdrawn}" "{reason}<button class="link" on:click=close>{t().close}</button></p> }.into_any());
+            }
             let take = move |event: web_sys::MouseEvent| {
                 browser::copy(&unsent.prompt.text, event_target(&event));
                 self.remove(&unsent);
             };
             Some(
-                view! { <p class="offline" role="alert">{t().not_sent}" "{reason}<button class="link" on:click=take>{t().copy_and_drop}</button></p> },
+                view! { <p class="offline" role="alert">{t().not_sent}" "{reason}<button class="link" on:click=take>{t().copy_and_drop}</button></p> }.into_any(),
             )
         };
         (move || self.unsent.get().into_iter().find_map(notice)).into_any()
@@ -157,5 +186,12 @@ impl Outbox {
 }
 
 async fn attempt(unsent: &Unsent) -> Result<(), Problem> {
+    if unsent.is_withdrawn {
+        return super::within(ATTEMPT_LIMIT, withdrawal(unsent)).await.map(drop);
+    }
     super::within(ATTEMPT_LIMIT, send_prompt(unsent.chat, unsent.prompt.clone())).await
+}
+
+async fn withdrawal(unsent: &Unsent) -> Result<Option<Vec<Upload>>, Problem> {
+    withdraw_request(unsent.chat, unsent.prompt.request_id.clone().unwrap_or_default()).await
 }

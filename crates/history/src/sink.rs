@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use model::{
     Millis,
-    entry::{Amendment, BlobRef, Body, Entry, Failure, FailureKind, Message, Notice, Role, ToolResult, ToolStatus},
+    entry::{
+        Amendment, BlobRef, Body, Diff, Entry, Failure, FailureKind, Message, Notice, Role, ToolResult, ToolStatus,
+    },
     ids::{CallKey, EntryId, ThreadId},
     text::{title_from, without_ansi},
     transcript::{Batch, Facts, Order, Placed, TitleSource},
@@ -187,6 +189,12 @@ impl<'a> Sink<'a> {
             self.memory.open_tools.retain(|open| *open != id);
         }
         self.amend(id, Amendment::Result { result, record: Some(self.line) });
+    }
+
+    /// Puts what an edit really changed in place of what its input suggested.
+    pub fn tool_diff(&mut self, call_id: &str, mut diff: Diff) {
+        diff.patch = self.blobs.tool_text(diff.patch.shown);
+        self.amend(self.tool_id(call_id), Amendment::Diffs(vec![diff]));
     }
 
     pub fn notice(&mut self, id: EntryId, notice: Notice) -> EntryId {

@@ -8,7 +8,7 @@ use model::{
     question::{Reply, Values},
 };
 
-use crate::{Hub, Result, Viewer, db::chat, prompts::EFFECT_WAIT};
+use crate::{Hub, Result, Viewer, db::chat, handoff::thread_numbered, prompts::EFFECT_WAIT};
 
 impl Hub {
     /// A question is skipped by denying it.
@@ -46,7 +46,10 @@ impl Hub {
         request: EntryId,
         command: impl FnOnce(ThreadId) -> Command,
     ) -> Result<()> {
-        if !self.command(chat, format!("answer {} {request}", chat.id), command).await? {
+        // A background job may have woken an agent that has handed the chat on.
+        let asker = thread_numbered(&self.db.pool, self.entry_row(chat.no, request).await?.thread).await?;
+        let id = format!("answer {} {request}", chat.id);
+        if !self.command_at_once(&asker.node, id, command(asker.id.parse()?)).await? {
             return Err(AppError::AlreadyAnswered.into());
         }
         // Otherwise a script would still see the chat waiting for the answer that it just gave.

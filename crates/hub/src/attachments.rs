@@ -6,11 +6,11 @@ use model::{
     chat::Upload,
     entry::{AttachedFile, image_type},
     error::{AppError, MAX_ATTACHED_FILES, MAX_ATTACHED_MB},
-    ids::UploadId,
+    ids::{TurnId, UploadId},
     link::{Attachment, Past},
     text::file_name,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use crate::{
     Hub, Result, Viewer,
@@ -62,6 +62,18 @@ impl Hub {
         self.attached(chat.no, past.transpose()?.map(|past| past.files).unwrap_or_default()).await
     }
 
+    /// What the viewer had attached to a turn that never started.
+    pub(crate) async fn uploads_of(&self, viewer: &Viewer, turn: TurnId) -> Result<Vec<Upload>> {
+        let mut uploads = Vec::new();
+        for id in waiting_ids(turn) {
+            let own = upload::Entity::find_by_id(id).filter(upload::Column::Owner.eq(viewer.user.no));
+            if let Some(row) = own.one(&self.db.pool).await? {
+                uploads.push(Upload { id: row.id.parse()?, name: row.name, bytes: row.bytes.len() as u64 });
+            }
+        }
+        Ok(uploads)
+    }
+
     pub(crate) async fn uploaded(&self, viewer: &Viewer, ids: &[UploadId]) -> Result<Vec<Attachment>> {
         if ids.len() > MAX_ATTACHED_FILES {
             return Err(AppError::LargeAttachments.into());
@@ -92,9 +104,25 @@ impl Write<'_> {
         Ok(())
     }
 
-    pub async fn spend_uploads(&self, ids: &[UploadId]) -> Result<()> {
-        let spent = upload::Column::Id.is_in(ids.iter().map(UploadId::to_string));
-        upload::Entity::delete_many().filter(spent).exec(&self.transaction).await?;
+    /// The uploads get ids that follow from their turn's, and stay until it starts, in case it is withdrawn.
+    pub async fn spend_uploads(&self, turn: TurnId, ids: &[UploadId]) -> Result<()> {
+        for (id, waiting) in ids.iter().zip(waiting_ids(turn)) {
+            let spent = upload::Entity::update_many().filter(upload::Column::Id.eq(id.to_string()));
+            spent.col_expr(upload::Column::Id, Expr::value(waiting)).exec(&self.transaction).await?;
+        }
         Ok(())
     }
+
+    pub async fn drop_uploads(&self, turn: TurnId) -> Result<()> {
+        upload::Entity::delete_many()
+            .filter(upload::Column::Id.is_in(waiting_ids(turn)))
+            .exec(&self.transaction)
+            .await?;
+        Ok(())
+    }
+}
+
+/// The ids of the uploads of a turn that waits, in the order of its attachments.
+fn waiting_ids(turn: TurnId) -> impl Iterator<Item = String> {
+    (0..MAX_ATTACHED_FILES).map(move |index| UploadId::derive(&[&turn.to_string(), &index.to_string()]).to_string())
 }

@@ -202,6 +202,8 @@ impl Hub {
             context: if sight.sees_current { self.context_of(&thread, sight).await? } else { Default::default() },
             authors: self.authors(&chat, sight).await?,
             viewer: viewer.user.name.clone(),
+            open_turn: self.first_open_turn(chat.no).await?.map(|(turn, _)| turn).filter(|_| sight.sees_current),
+            holder: self.holder_of(&thread)?.filter(|_| sight.sees_current),
             chat: self.present_within(viewer, chat, sight).await?,
         })
     }

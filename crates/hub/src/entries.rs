@@ -40,7 +40,8 @@ impl entry::Model {
     }
 
     pub fn entry(&self) -> Result<Entry> {
-        Ok(body::decode(self.body.as_deref().unwrap_or_default())?)
+        let stored = self.body.as_deref().ok_or_else(|| anyhow::anyhow!("a removed entry was read"))?;
+        Ok(body::decode_or_notice(EntryId(self.id), stored))
     }
 }
 

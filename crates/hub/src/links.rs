@@ -1,7 +1,7 @@
 //! The hub's end of each link: frames are committed, requests are relayed, and the outbox is delivered.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -13,19 +13,18 @@ use anyhow::Context;
 use model::{
     error::{AppError, AppResult, MAX_NAME_CHARS},
     ids::NodeId,
-    link::{Command, Inquiry, NodeStatus, Policy, Request, Response, Sync, ToHub, ToNode},
+    link::{Command, Inquiry, NodeStatus, Policy, Request, Response, Sync, ToHub, ToNode, is_sync},
     text::one_line,
     transcript::Cursor,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use crate::{
-    Admission, Hub, Result,
+    Admission, Error, Hub, Result,
     alerts::Cause,
-    db::{Write, node, outbox, storable, thread},
+    db::{node, storable, thread},
     locked,
-    prompts::EFFECT_WAIT,
 };
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
@@ -46,12 +45,17 @@ pub(crate) use content_of;
 /// With the version of the roster that shows what the request did.
 type Answer = (AppResult<Response>, u64);
 
+/// A frame to commit, with the bytes that it came as. It is read from them again if it must be taken apart.
+type Frame = (Box<Sync>, Vec<u8>);
+
 #[derive(Default)]
 pub struct Links {
     online: Mutex<HashMap<NodeId, Arc<Link>>>,
     seats: Mutex<HashMap<NodeId, Arc<Seat>>>,
     /// The embedded node is starting, and its history counts as still being indexed.
     awaiting_local: AtomicBool,
+    /// The ids of the commands that are being sent ahead of the outbox just now.
+    pub hurried: Mutex<HashSet<String>>,
 }
 
 /// A node has one link at a time. Two would each commit what follows the same cursors.
@@ -71,7 +75,7 @@ pub struct Link {
     waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
     /// The version of the last roster that was committed.
     roster: watch::Sender<u64>,
-    outbox_filled: Notify,
+    pub outbox_filled: Notify,
     pub status: Mutex<NodeStatus>,
     /// The revision at which the node had sent all the history that it found.
     pub caught_up_at: Mutex<Option<i64>>,
@@ -119,7 +123,7 @@ impl Link {
         Ok(self.out.send(rmp_serde::to_vec(message)?).await.map_err(|_| AppError::NodeOffline)?)
     }
 
-    async fn request(&self, request: Request) -> Result<Response> {
+    pub async fn request(&self, request: Request) -> Result<Response> {
         let id = self.last_request.fetch_add(1, Ordering::Relaxed);
         let (sender, answer) = oneshot::channel();
         let is_command = matches!(request, Request::Command(_) | Request::Policy(_));
@@ -147,23 +151,6 @@ impl Link {
                     .await;
         }
         Ok(result?)
-    }
-}
-
-impl Write<'_> {
-    pub async fn was_enqueued(&self, id: &str) -> Result<bool> {
-        let known = outbox::Entity::find().filter(outbox::Column::Id.eq(id)).select_only().column(outbox::Column::No);
-        Ok(known.into_tuple::<i64>().one(&self.transaction).await?.is_some())
-    }
-
-    /// Returns false, adding nothing, if a command with this id was ever added.
-    pub async fn enqueue(&self, id: String, node: &str, command: &Command) -> Result<bool> {
-        if self.was_enqueued(&id).await? {
-            return Ok(false);
-        }
-        let row = outbox::Model { no: 0, id, node: node.to_owned(), command: Some(rmp_serde::to_vec(command)?) };
-        self.insert::<outbox::Entity>([row]).await?;
-        Ok(true)
     }
 }
 
@@ -251,7 +238,7 @@ impl Hub {
         link.request(request).await
     }
 
-    async fn tell_policy(&self, link: &Link) -> Result<()> {
+    pub(crate) async fn tell_policy(&self, link: &Link) -> Result<()> {
         let mut told = link.policy.lock().await;
         let policy = self.policy_for(&link.node).await?;
         if told.as_ref() != Some(&policy) {
@@ -290,24 +277,29 @@ impl Hub {
         Ok(ToNode::Welcome { journal: node.journal_seq, cursors: cursors.collect::<Result<_>>()? })
     }
 
-    async fn commit_frames(
-        &self,
-        node: &node::Model,
-        link: &Link,
-        mut frames: mpsc::Receiver<Box<Sync>>,
-    ) -> Result<()> {
+    async fn commit_frames(&self, node: &node::Model, link: &Link, mut frames: mpsc::Receiver<Frame>) -> Result<()> {
         let mut in_terminal = None;
-        while let Some(mut frame) = frames.recv().await {
-            let status = frame.status.take();
+        let mut set_aside = Vec::new();
+        while let Some((mut frame, bytes)) = frames.recv().await {
+            frame.transcripts.retain(|it| set_aside.iter().all(|(thread, _)| *thread != it.thread));
+            let mut status = frame.status.take();
             let marks =
                 status.as_ref().map(|status| status.in_terminal.clone()).filter(|it| in_terminal.as_ref() != Some(it));
             let roster = frame.roster.as_ref().map(|roster| roster.version);
             if roster.is_some() || marks.is_some() || !frame.journal.is_empty() || !frame.transcripts.is_empty() {
-                self.ingest(node, *frame, marks.as_deref()).await?;
+                match self.ingest(node, *frame, marks.as_deref()).await {
+                    Err(Error(AppError::Internal)) => {
+                        self.ingest_piecemeal(node, &bytes, marks.as_deref(), &mut set_aside).await?;
+                        status = status.or_else(|| Some(locked(&link.status).clone()));
+                    }
+                    result => result?,
+                }
             }
             roster.map(|version| link.roster.send_replace(version));
             in_terminal = marks.or(in_terminal);
-            if let Some(status) = status {
+            if let Some(mut status) = status {
+                status.unread.retain(|file| set_aside.iter().all(|(_, aside)| aside != file));
+                status.unread.extend(set_aside.iter().map(|(_, file)| file.clone()));
                 if status.caught_up && locked(&link.caught_up_at).is_none() {
                     *locked(&link.caught_up_at) = Some(self.db.revision());
                     self.search.hurry();
@@ -321,64 +313,27 @@ impl Hub {
         Ok(())
     }
 
-    /// Waits a little for the node to take a command, if it is online. The command holds either way.
-    pub(crate) async fn delivered(&self, node: NodeId, command: &str) -> Result<()> {
-        self.links.deliver_outbox(node);
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
-        let waiting =
-            outbox::Entity::find().filter(outbox::Column::Id.eq(command)).filter(outbox::Column::Command.is_not_null());
-        while self.links.get(node).is_some()
-            && waiting.clone().one(&self.db.pool).await?.is_some()
-            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
-        {}
-        Ok(())
-    }
-
-    /// In order, each until the node has taken it.
-    async fn deliver(&self, admission: &Admission, link: &Link) -> Result<()> {
-        let node = &link.node;
-        for command in self.recalls(&node.id).await? {
-            link.request(Request::Command(command)).await?;
-        }
-        loop {
-            self.confirm_admission(admission).await?;
-            self.tell_policy(link).await?;
-            let waiting = outbox::Entity::find()
-                .filter(outbox::Column::Node.eq(&node.id))
-                .filter(outbox::Column::Command.is_not_null());
-            let Some(mut row) = waiting.order_by_asc(outbox::Column::No).one(&self.db.pool).await? else {
-                // Neither a caller that hung up during its commit nor `user add` says what it did.
-                let _ = tokio::time::timeout(
-                    Duration::from_secs(if node.local { 3 } else { 10 }),
-                    link.outbox_filled.notified(),
-                )
-                .await;
-                continue;
-            };
-            let command = rmp_serde::from_slice(&row.command.take().unwrap_or_default())?;
-            if link.request(Request::Command(command)).await.is_err() {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                continue;
-            }
-            let write = self.db.write().await?;
-            // Meanwhile the hub may have taken it back for another agent.
-            let taken = outbox::Entity::update_many().filter(outbox::Column::No.eq(row.no));
-            let taken = taken.filter(outbox::Column::Node.eq(&node.id));
-            taken.col_expr(outbox::Column::Command, Expr::value(None::<Vec<u8>>)).exec(&write.transaction).await?;
-            write.commit().await?;
-        }
-    }
-
     async fn receive(
         &self,
         link: &Link,
         mut incoming: mpsc::Receiver<Vec<u8>>,
-        frames: mpsc::Sender<Box<Sync>>,
+        frames: mpsc::Sender<Frame>,
         inquiries: mpsc::Sender<(u64, Inquiry)>,
     ) -> Result<()> {
         while let Some(bytes) = incoming.recv().await {
-            match rmp_serde::from_slice(&bytes)? {
-                ToHub::Sync(frame) => frames.send(frame).await.ok().context("frames are no longer committed")?,
+            let message = rmp_serde::from_slice(&bytes).inspect_err(|error| {
+                tracing::error!(node = link.node.id, "a frame cannot be read, and is passed over: {error}");
+            });
+            let message = match message {
+                Ok(message) => message,
+                // The node waits to hear that this one is committed.
+                Err(_) if is_sync(&bytes) => ToHub::Sync(Box::default()),
+                Err(_) => continue,
+            };
+            match message {
+                ToHub::Sync(frame) => {
+                    frames.send((frame, bytes)).await.ok().context("frames are no longer committed")?
+                }
                 ToHub::Tail(tail) => self.tails.pass_on(&link.node.id, tail),
                 ToHub::Response { id, result, roster } => {
                     _ = locked(&link.waiting).remove(&id).map(|waiter| waiter.send((result, roster)))

@@ -62,7 +62,13 @@ impl Hub {
             let changes_model = row.chosen_model != chat.chosen_model;
             let agent = thread.agent.parse()?;
             let is_default = !chat.private && !self.is_guest(viewer, agent);
-            let choose = Command::Choose { thread: thread.id.parse()?, agent, patch: choices, is_default };
+            let choose = Command::Choose {
+                thread: thread.id.parse()?,
+                agent,
+                patch: choices,
+                is_default,
+                spares_earlier: false,
+            };
             write.enqueue(command.clone(), &thread.node, &choose).await?;
             if changes_model {
                 write.save::<thread::Entity>(thread::Model { context_size: None, ..thread }).await?;

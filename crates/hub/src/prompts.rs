@@ -10,11 +10,12 @@ use model::{
     handoff::Card,
     ids::{ChatId, NodeId, ThreadId, TurnId, UploadId},
     link::{Attachment, Command, Preparation, Prepared, Request, ThreadSpec},
+    live::Holder,
     sharing::Access,
     text::{checked_prompt, title_from},
     transcript::TitleSource,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use uuid::Uuid;
 
 use crate::{
@@ -22,7 +23,7 @@ use crate::{
     chats::{all_open_turns, open_turns, thread_of},
     db::{DELETED, Write, chat, node, outbox, thread, turn},
     entries::Backwards,
-    handoff::HELD,
+    handoff::{HELD, home_thread},
     links::content_of,
     now,
 };
@@ -83,14 +84,10 @@ impl Hub {
             };
             chat.set_choices(prepared.choices);
             let no = write.add_chat(chat).await?;
+            let turn = TurnId(Uuid::now_v7());
             write.begin_leg(no, ThreadId(Uuid::now_v7()), &node.to_string(), &agent.to_string()).await?;
-            write
-                .add_turn(
-                    no,
-                    NewTurn { attachments: files, ..NewTurn::from(viewer, TurnId(Uuid::now_v7()), prepared.text) },
-                )
-                .await?;
-            write.spend_uploads(&new.attachments).await?;
+            write.add_turn(no, NewTurn { attachments: files, ..NewTurn::from(viewer, turn, prepared.text) }).await?;
+            write.spend_uploads(turn, &new.attachments).await?;
         }
         write.commit().await?;
         self.links.deliver_outbox(node);
@@ -112,12 +109,14 @@ impl Hub {
     pub async fn send_prompt(&self, viewer: &Viewer, id: ChatId, prompt: NewPrompt) -> Result<TurnId> {
         let chat = self.promptable_chat(viewer, id).await?;
         let text = checked_prompt(&prompt.text, !prompt.attachments.is_empty())?;
-        let turn = prompt.request_id.map_or(TurnId(Uuid::now_v7()), |request| TurnId::derive(&[&chat.id, &request]));
+        let choices = ChoicePatch::checked(prompt.choices)?;
+        let turn = prompt.request_id.map_or(TurnId(Uuid::now_v7()), |request| turn_of_request(viewer, &chat, &request));
         // A repeated request has spent its uploads already.
         if self.turn_state(chat.no, turn).await.is_err() {
-            let mut files = self.inherited_files(&chat).await?;
-            files.extend(self.uploaded(viewer, &prompt.attachments).await?);
-            self.queue_turn(viewer, &chat, turn, text, files, &prompt.attachments).await?;
+            let mut attachments = self.inherited_files(&chat).await?;
+            attachments.extend(self.uploaded(viewer, &prompt.attachments).await?);
+            let new = NewTurn { attachments, ..NewTurn::from(viewer, turn, text) };
+            self.queue_turn(viewer, &chat, new, choices, &prompt.attachments).await?;
         }
         Ok(turn)
     }
@@ -149,18 +148,19 @@ impl Hub {
         self.restore(chat.no, &mut prompt.text).await?;
         let files = self.attached(chat.no, prompt.files).await?;
         let turn = TurnId::derive(&[&chat.id, "retry", &failure.to_string()]);
-        self.queue_turn(viewer, &chat, turn, checked_prompt(&prompt.text.shown, !files.is_empty())?, files, &[])
-            .await?;
+        let text = checked_prompt(&prompt.text.shown, !files.is_empty())?;
+        let new = NewTurn { attachments: files, ..NewTurn::from(viewer, turn, text) };
+        self.queue_turn(viewer, &chat, new, ChoicePatch::default(), &[]).await?;
         Ok(turn)
     }
 
+    /// `choices` were picked with the prompt, and `uploads` are what its attachments were made of.
     pub(crate) async fn queue_turn(
         &self,
         viewer: &Viewer,
         chat: &chat::Model,
-        id: TurnId,
-        text: String,
-        files: Vec<Attachment>,
+        turn: NewTurn,
+        choices: ChoicePatch,
         uploads: &[UploadId],
     ) -> Result<()> {
         let (_, agent) = self.agents.get(chat.agent.parse()?).ok_or(AppError::NotFound)?;
@@ -168,75 +168,26 @@ impl Hub {
             return Err(AppError::AgentRemoved.into());
         }
         let mut write = self.db.write().await?;
-        write.add_turn(chat.no, NewTurn { attachments: files, ..NewTurn::from(viewer, id, text) }).await?;
-        write.spend_uploads(uploads).await?;
+        // It has come before, or was withdrawn on its way.
+        if write.was_enqueued(&format!("prompt {}", turn.id)).await? {
+            return Ok(());
+        }
+        if !choices.is_empty() {
+            let home = home_thread(&write.transaction, chat).await?;
+            let row = write.chat(chat.no).await?;
+            row.set_choices(choices.applied_to(row.choices()));
+            let agent = home.agent.parse()?;
+            let is_default = !chat.private && !self.is_guest(viewer, agent);
+            let choose =
+                Command::Choose { thread: home.id.parse()?, agent, patch: choices, is_default, spares_earlier: true };
+            write.enqueue(format!("choose {}", turn.id), &home.node, &choose).await?;
+        }
+        write.spend_uploads(turn.id, uploads).await?;
+        write.add_turn(chat.no, turn).await?;
         let node = thread_of(&write.transaction, chat.no).await?.node;
         write.commit().await?;
         self.links.deliver_outbox(node.parse()?);
         Ok(())
-    }
-
-    /// Stops the turn that runs now. Prompts that wait behind it go on.
-    pub async fn stop(&self, viewer: &Viewer, id: ChatId) -> Result<()> {
-        self.stop_chat(self.workable_chat(viewer, id).await?).await
-    }
-
-    pub(crate) async fn stop_chat(&self, chat: chat::Model) -> Result<()> {
-        let Some((turn, _)) =
-            open_turns(&self.db.pool, chat.no).await?.into_iter().min_by_key(|(_, state)| *state == TurnState::Held)
-        else {
-            return if chat.in_terminal { Err(AppError::InTerminal.into()) } else { Ok(()) };
-        };
-        let turn = turn.id.parse()?;
-        if self.take_back_unsent(&chat, turn).await? {
-            return Ok(());
-        }
-        self.command(&chat, format!("stop {turn}"), |thread| Command::Stop { thread, turn }).await.map(drop)
-    }
-
-    pub async fn withdraw(&self, viewer: &Viewer, id: ChatId, turn: TurnId) -> Result<()> {
-        let chat = self.workable_chat(viewer, id).await?;
-        if self.turn_state(chat.no, turn).await?.is_queued() && !self.take_back_unsent(&chat, turn).await? {
-            self.command(&chat, format!("withdraw {turn}"), |thread| Command::Withdraw { thread, turn }).await?;
-        }
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
-        loop {
-            match self.turn_state(chat.no, turn).await? {
-                TurnState::Withdrawn => return Ok(()),
-                state if !state.is_queued() => return Err(AppError::AlreadyStarted.into()),
-                _ => {
-                    tokio::time::timeout_at(deadline, changes.changed()).await.map_err(|_| AppError::NodeOffline)??
-                }
-            }
-        }
-    }
-
-    /// Withdraws a prompt that is still in the outbox of a machine that is offline, or is held. Returns whether there was one.
-    pub(crate) async fn take_back_unsent(&self, chat: &chat::Model, id: TurnId) -> Result<bool> {
-        let (thread, mut write) = (thread_of(&self.db.pool, chat.no).await?, self.db.write().await?);
-        let unsent = outbox::Entity::update_many()
-            .filter(outbox::Column::Id.eq(format!("prompt {id}")))
-            .filter(outbox::Column::Command.is_not_null())
-            .col_expr(outbox::Column::Command, Expr::value(None::<Vec<u8>>));
-        let unsent = if self.links.get(thread.node.parse()?).is_some() {
-            unsent.filter(outbox::Column::Node.eq(HELD))
-        } else {
-            unsent
-        };
-        if unsent.exec(&write.transaction).await?.rows_affected == 0 {
-            return Ok(false);
-        }
-        turn::Entity::update_many()
-            .filter(turn::Column::Id.eq(id.to_string()))
-            .col_expr(turn::Column::State, Expr::value(TurnState::Withdrawn.as_str()))
-            .col_expr(turn::Column::Prompt, Expr::value(Vec::<u8>::new()))
-            .exec(&write.transaction)
-            .await?;
-        // The node may have got it just before the link broke.
-        let withdraw = Command::Withdraw { thread: thread.id.parse()?, turn: id };
-        write.enqueue(format!("withdraw {id}"), &thread.node, &withdraw).await?;
-        write.refresh_status(chat.no).await?;
-        write.commit().await.map(|()| true)
     }
 
     /// One for each open turn that the node has taken.
@@ -255,24 +206,24 @@ impl Hub {
         Ok(recalls)
     }
 
+    /// What the composer says of the thread that has a chat, if that is a sub-agent's.
+    pub(crate) fn holder_of(&self, thread: &thread::Model) -> Result<Option<Holder>> {
+        let online = self.links.get(thread.node.parse()?).is_some();
+        Ok(thread.part()?.map(|part| Holder { model: part.choices.model, online }))
+    }
+
     pub(crate) async fn turn_state(&self, chat: i64, id: TurnId) -> Result<TurnState> {
         let turn = turn::Entity::find().filter(turn::Column::Id.eq(id.to_string())).one(&self.db.pool).await?;
         Ok(turn.filter(|turn| turn.chat == chat).ok_or(AppError::NotFound)?.state.parse()?)
     }
+}
 
-    /// Returns false if a command with this id was given before.
-    pub(crate) async fn command(
-        &self,
-        chat: &chat::Model,
-        id: String,
-        command: impl FnOnce(ThreadId) -> Command,
-    ) -> Result<bool> {
-        let thread = thread_of(&self.db.pool, chat.no).await?;
-        let write = self.db.write().await?;
-        let is_new = write.enqueue(id, &thread.node, &command(thread.id.parse()?)).await?;
-        write.commit().await?;
-        self.links.deliver_outbox(thread.node.parse()?);
-        Ok(is_new)
+/// Two people may pick the same request id.
+pub fn turn_of_request(sender: &Viewer, chat: &chat::Model, request: &str) -> TurnId {
+    if sender.user.no == chat.owner {
+        TurnId::derive(&[&chat.id, request])
+    } else {
+        TurnId::derive(&[&sender.user.no.to_string(), &chat.id, request])
     }
 }
 
@@ -341,12 +292,7 @@ impl Write<'_> {
         self.insert::<turn::Entity>([turn::Model { no: 0, id: id.to_string(), chat, sender, prompt, state, card }])
             .await?;
         self.keep_attachments(chat, &attachments).await?;
-        self.enqueue(
-            format!("prompt {id}"),
-            node,
-            &Command::Prompt { thread, turn: id, text, attachments, choices: Default::default() },
-        )
-        .await?;
+        self.enqueue(format!("prompt {id}"), node, &Command::Prompt { thread, turn: id, text, attachments }).await?;
         self.refresh_status(chat).await
     }
 

@@ -59,7 +59,7 @@ impl Hub {
             prompt.attachments.push(self.upload(owner, &name, bytes).await?.id);
         }
         if is_first {
-            let NewPrompt { text, attachments, request_id } = prompt;
+            let NewPrompt { text, attachments, request_id, .. } = prompt;
             // The skill that was last chosen on the page was for some other work.
             let ((folder, model, effort, mode, worktree, private), skill) = (Default::default(), Some(String::new()));
             let new = NewChat {

@@ -3,7 +3,6 @@
 use model::{
     error::AppError,
     ids::AgentId,
-    link::Command,
     sharing::{Access, Share},
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -74,11 +73,9 @@ impl Hub {
             let chat = chat::Entity::find_by_id(turn.chat).one(&self.db.pool).await?.ok_or(AppError::NotFound)?;
             let sender = self.sender_of(&turn).await;
             let id = turn.id.parse()?;
-            match sender.and_then(|sender| self.require_prompting(&sender, &chat)) {
-                Err(Error(AppError::SignedOut | AppError::ReadOnly)) if !self.take_back_unsent(&chat, id).await? => {
-                    self.command(&chat, format!("stop {id}"), |thread| Command::Stop { thread, turn: id }).await?;
-                }
-                _ => {}
+            let right = sender.and_then(|sender| self.require_prompting(&sender, &chat));
+            if matches!(right, Err(Error(AppError::SignedOut | AppError::ReadOnly))) {
+                self.stop_open_turn(&chat, id, turn.state.parse()?).await?;
             }
         }
         Ok(())

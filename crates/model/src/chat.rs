@@ -241,6 +241,9 @@ pub enum ChatAction {
 #[serde(deny_unknown_fields)]
 pub struct NewPrompt {
     pub text: String,
+    /// Changes the chat's choices from this prompt on. One that is left out stays, and an empty string clears it.
+    #[serde(default)]
+    pub choices: Choices,
     /// From `POST /attachments`.
     #[serde(default)]
     pub attachments: Vec<UploadId>,

@@ -87,6 +87,19 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
+    /// The id under which the list has the model that a transcript names, such as `opus` for `claude-opus-5-5`.
+    pub fn listed_as(&self, model: &str) -> Option<&str> {
+        let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let is_date = |part: &str| part.len() == 8 && part.bytes().all(|it| it.is_ascii_digit());
+        let undated = letters(model.rsplit_once('-').filter(|(_, last)| is_date(last)).map_or(model, |(rest, _)| rest));
+        let is_named = |name: &str| name.contains(|c: char| c.is_ascii_digit()) && undated.ends_with(&letters(name));
+        let by_id =
+            self.models.iter().find(|it| it.id == model || it.id.split_once('/').is_some_and(|it| it.1 == model));
+        let by_name = || self.models.iter().find(|it| is_named(&it.name));
+        let by_description = || self.models.iter().find(|it| it.description.split(" · ").next().is_some_and(is_named));
+        Some(&by_id.or_else(by_name).or_else(by_description)?.id)
+    }
+
     pub fn efforts_of(&self, model: Option<&String>) -> &[Choice] {
         model.or(self.usual.model.as_ref()).and_then(|model| self.efforts_by_model.get(model)).unwrap_or(&self.efforts)
     }
@@ -128,6 +141,19 @@ pub fn take_skill_slug<'a>(text: &str, slugs: impl Iterator<Item = &'a str> + Cl
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_transcripts_model_is_found_under_its_listed_name() {
+        let listed = [("opus", "Opus 5.5", ""), ("haiku", "Haiku", "Haiku 4.5 · Fast"), ("local/gpt-5", "GPT-5", "")];
+        let models =
+            listed.map(|(id, name, about)| Choice { id: id.into(), name: name.into(), description: about.into() });
+        let catalogue = Catalogue { models: models.into(), ..Catalogue::default() };
+        let found = ["claude-opus-5-5", "claude-haiku-4-5-20251001", "gpt-5", "gpt-5-mini", "claude-opus-4-1"];
+        assert_eq!(
+            found.map(|it| catalogue.listed_as(it)),
+            [Some("opus"), Some("haiku"), Some("local/gpt-5"), None, None]
+        );
+    }
 
     #[test]
     fn only_a_known_slug_on_the_first_line_is_taken() {

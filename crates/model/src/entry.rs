@@ -6,6 +6,7 @@ use crate::{
     Millis,
     handoff::Card,
     ids::{BlobId, EntryId},
+    job::JobState,
     named_enum,
     question::Question,
     usage::Call,
@@ -223,11 +224,14 @@ pub enum RuleScope {
     Tool(String),
     /// Exactly this call.
     Call(String),
+    /// The agent may load this folder's own settings, hooks and MCP servers.
+    TrustIn(String),
 }
 
 impl RuleScope {
     pub fn subject(&self) -> &str {
-        let (Self::Command(text) | Self::EditsIn(text) | Self::Tool(text) | Self::Call(text)) = self;
+        let (Self::Command(text) | Self::EditsIn(text) | Self::Tool(text) | Self::Call(text) | Self::TrustIn(text)) =
+            self;
         text
     }
 }
@@ -273,6 +277,19 @@ pub enum Notice {
         output: String,
         exit_code: Option<i32>,
     },
+    /// A background job has begun or ended. One that has ended has the last of its `output`.
+    Job {
+        name: String,
+        state: JobState,
+        output: String,
+    },
+    /// It stands for the prompt of a turn that the agent began by itself, and holds the agent's reason, if any.
+    OwnTurn(String),
+    /// The agent holds back some of its tools in this folder. It cannot be trusted here if its user has ruled that out.
+    Untrusted {
+        folder: String,
+        can_trust: bool,
+    },
 }
 
 named_enum!(RecapCause {
@@ -310,13 +327,20 @@ named_enum!(FailureKind {
     Limit = "limit",
     /// An unattended turn showed no sign of life for too long.
     Silent = "silent",
+    /// The agent's machine would not take the prompt.
+    Undelivered = "undelivered",
 });
 
 /// A later record's addition to an entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Amendment {
-    Result { result: ToolResult, record: Option<u64> },
+    Result {
+        result: ToolResult,
+        record: Option<u64>,
+    },
     Call(Option<Call>),
+    /// What an edit really changed, where its input alone did not tell.
+    Diffs(Vec<Diff>),
 }
 
 impl Entry {
@@ -337,7 +361,8 @@ impl Entry {
                 tool.result = result;
                 self.records.extend(record.filter(|line| !self.records.contains(line)));
             }
-            (Amendment::Result { .. }, _) => {}
+            (Amendment::Diffs(diffs), Body::Tool(tool)) => tool.diffs = diffs,
+            (Amendment::Result { .. } | Amendment::Diffs(_), _) => {}
         }
     }
 }
@@ -405,6 +430,24 @@ impl Body {
             Self::Notice(Notice::Skipped(count)) => format!("Unreadable records skipped: {count}."),
             Self::Notice(Notice::Info(text)) => text.clone(),
             Self::Notice(Notice::Task { output, .. }) => output.clone(),
+            Self::Notice(Notice::Job { name, state, output }) => {
+                let lead = match state {
+                    JobState::Running => "A background job runs:",
+                    JobState::Completed => "A background job has finished:",
+                    JobState::Failed => "A background job has failed:",
+                    JobState::Stopped => "A background job was stopped:",
+                    JobState::Ended => "A background job was ended with its agent's process:",
+                };
+                format!("{lead} {name}\n{output}").trim_end().to_owned()
+            }
+            Self::Notice(Notice::OwnTurn(reason)) => {
+                format!("The agent went on by itself. {reason}").trim_end().to_owned()
+            }
+            Self::Notice(Notice::Untrusted { folder, .. }) => {
+                format!(
+                    "The agent does not trust {folder}, so it has no MCP servers or sub-agents there, and always asks."
+                )
+            }
             Self::Notice(Notice::Forked) => "This chat was continued from another, which it holds up to here.".into(),
             Self::Notice(Notice::Recapped { cause, agent, text }) => {
                 let lead = match cause {
@@ -434,6 +477,7 @@ impl Body {
                     FailureKind::SkillMissing => "The chat's skill is gone:",
                     FailureKind::Choice => "The agent does not take the chosen model or mode.",
                     FailureKind::Interrupted => "MultiAgent went down during this turn. It was not run again.",
+                    FailureKind::Undelivered => "The agent's machine did not take the prompt.",
                     FailureKind::Limit => "The turn was stopped at a spending limit.",
                     FailureKind::Silent => "The turn was stopped, because the agent had been silent for too long.",
                 };

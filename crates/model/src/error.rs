@@ -172,6 +172,8 @@ pub enum AppError {
     LongRecording,
     #[error("the transcription service failed: {0}")]
     Transcription(String),
+    #[error("the agent has not stopped the job")]
+    JobGoesOn,
     #[error("the agent's machine is offline")]
     NodeOffline,
     #[error("{0}")]
@@ -225,6 +227,7 @@ impl AppError {
             | Self::Unavailable
             | Self::RowChanged
             | Self::NoFolder
+            | Self::JobGoesOn
             | Self::NodeOffline => 409,
             Self::LongPrompt
             | Self::LongRecording

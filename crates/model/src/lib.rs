@@ -16,6 +16,7 @@ pub mod error;
 pub mod fleet;
 pub mod handoff;
 pub mod ids;
+pub mod job;
 pub mod label;
 pub mod link;
 pub mod live;

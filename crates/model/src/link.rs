@@ -13,6 +13,7 @@ use crate::{
     error::AppResult,
     handoff::Kit,
     ids::{AgentId, ChatId, EntryId, LabelId, NodeId, RuleId, ThreadId, TurnId},
+    job::Job,
     label::{Label, LabelLook},
     mcp::{McpForm, McpRequest, McpTest},
     named_enum,
@@ -230,7 +231,7 @@ pub enum JournalItem {
         used: i64,
         size: i64,
     },
-    /// The agent switched its own mode.
+    /// The mode in force is not the one that was shown: the agent has switched, or began in another.
     Mode(String),
     /// The node began a chat with this thread, and under the thread's id.
     Began(Box<Beginning>),
@@ -240,7 +241,12 @@ pub enum JournalItem {
         text: String,
         #[serde(default)]
         unattended: bool,
+        /// The agent began the turn by itself, so there is no prompt.
+        #[serde(default)]
+        by_agent: bool,
     },
+    /// The folder that a chat really works in, where it was begun with `~` or with none.
+    Folder(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -304,6 +310,11 @@ pub enum Request {
     Queue(AgentId, QueueRequest),
     /// Gives the paths that a commit of the agent's repository would take.
     Uncommitted(AgentId),
+    Jobs(ThreadId),
+    /// Is answered once the job of this id has ended.
+    StopJob(ThreadId, String),
+    /// Saves a rule by which the thread's agent trusts the thread's folder.
+    TrustFolder(ThreadId),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -360,6 +371,7 @@ pub enum Response {
     McpTest(McpTest),
     Tasks(TaskAnswer),
     Bots(Vec<Bot>),
+    Jobs(Vec<Job>),
 }
 
 /// Waits in the hub's outbox until the node has taken it. Each is safe to repeat.
@@ -371,9 +383,6 @@ pub enum Command {
         text: String,
         #[serde(default)]
         attachments: Vec<Attachment>,
-        /// Those that were picked with this prompt. They take effect when its turn starts.
-        #[serde(default)]
-        choices: ChoicePatch,
     },
     Stop {
         thread: ThreadId,
@@ -399,6 +408,9 @@ pub enum Command {
         patch: ChoicePatch,
         /// Only the owner's choice in a chat that is not private becomes the agent's default.
         is_default: bool,
+        /// It came with a prompt, so the turns before that one keep the choices that they were sent with.
+        #[serde(default)]
+        spares_earlier: bool,
     },
     /// The recap for the successor of a retired thread.
     Brief {
@@ -485,4 +497,10 @@ impl JournalItem {
     pub fn ends_turn(&self) -> bool {
         matches!(self, Self::Turn { state, .. } if state.is_over())
     }
+}
+
+/// Whether these are the bytes of a `ToHub::Sync`. Such frames must arrive in order, while any other may overtake.
+pub fn is_sync(frame: &[u8]) -> bool {
+    // A map of one entry, whose key is the variant's name.
+    frame.starts_with(b"\x81\xa4Sync")
 }

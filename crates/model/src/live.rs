@@ -8,7 +8,7 @@ use crate::{
     alert::AlertKind,
     chat::{Chat, ChatLink, ContextUsage, QueuedPrompt, StoredEntry, SubagentChat},
     handoff::Author,
-    ids::{BlobId, ChatId, EntryId},
+    ids::{BlobId, ChatId, EntryId, TurnId},
 };
 
 /// Stands in rendered Markdown where a code block's copy button goes. The page knows the language for its label.
@@ -126,6 +126,20 @@ pub struct ChatHead {
     pub authors: Vec<(i64, Author)>,
     /// The viewer's name.
     pub viewer: String,
+    /// The turn that Stop is for.
+    #[serde(default)]
+    pub open_turn: Option<TurnId>,
+    /// While a sub-agent has the chat.
+    #[serde(default)]
+    pub holder: Option<Holder>,
+}
+
+/// The sub-agent that takes a chat's next prompt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    pub model: Option<String>,
+    /// Whether its machine is connected.
+    pub online: bool,
 }
 
 /// An entry ready to draw. A tool call comes without its input, diffs and output, which load when it is opened.

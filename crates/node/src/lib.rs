@@ -41,6 +41,7 @@ pub use doctor::{Verdict, examine};
 use model::{Millis, ids::NodeId};
 pub use private::{WORKSPACE_ARGUMENT, serve_workspace_info};
 pub use process::{INSIDE_ARGUMENT, SUPERVISE_ARGUMENT, os::own_program, run_inside, supervise};
+pub use runtimes::run_as_codex;
 
 use crate::{adapters::Adapters, agents::Agents, library::Library, offers::Probes, store::Store, threads::Threads};
 

@@ -66,7 +66,11 @@ impl Node {
         };
         let receiving = async {
             while let Some(bytes) = incoming.recv().await {
-                match rmp_serde::from_slice(&bytes)? {
+                let Ok(message) = rmp_serde::from_slice(&bytes) else {
+                    tracing::error!("a frame of {} bytes from the hub cannot be read, and is passed over", bytes.len());
+                    continue;
+                };
+                match message {
                     ToNode::Committed => {
                         credit.add_permits(1);
                         locked(&in_flight).pop_front().flatten().map(|seq| self.delivered.send_replace(Some(seq)));
@@ -141,6 +145,9 @@ impl Node {
             Request::Workspace(place, request) => return self.use_workspace(&place, request).await,
             Request::Queue(agent, request) => return Ok(Response::Queue(self.use_queue(agent, request).await?.into())),
             Request::Uncommitted(agent) => return Ok(Response::Paths(self.uncommitted_for(agent).await?)),
+            Request::Jobs(thread) => return Ok(Response::Jobs(self.list_jobs(thread).await)),
+            Request::StopJob(thread, job) => self.stop_job(thread, &job).await?,
+            Request::TrustFolder(thread) => self.trust_folder(thread).await?,
             Request::ResumeCommand(thread) => return Ok(Response::Text(self.resume_command(&thread)?)),
             Request::FindFiles { agent, folder, words } => {
                 let folder = self.folder_for(&*self.agents.get(agent)?, folder)?;

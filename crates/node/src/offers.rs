@@ -55,8 +55,13 @@ impl Node {
             let _ = probe.wait_for(Option::is_some).await;
         }
         let (profile, probed) = (self.agents.get(agent)?, probe.borrow().clone());
-        let skills = self.skills(&profile, Path::new(&self.folder_for(&profile, folder).unwrap_or(usual_folder)));
+        let folder = self.folder_for(&profile, folder).unwrap_or(usual_folder);
+        let skills = self.skills(&profile, Path::new(&folder));
         let mut catalogue = profile.state.catalogue.clone();
+        // The runtime was asked in another folder, and perhaps before its configuration changed.
+        let configured = self.user_settings(&profile, &folder, None, profile.settings.permissions).await?.mode;
+        let is_offered = |mode: &String| catalogue.modes.iter().any(|offered| offered.id == *mode);
+        catalogue.usual.mode = configured.filter(is_offered).or(catalogue.usual.mode);
         // Runtimes list the skills of their own folders among their commands.
         catalogue.commands.retain(|command| skills::find(&skills, command.id.trim_start_matches('$')).is_err());
         let choice = |skill: &Skill| Choice {
@@ -98,7 +103,8 @@ impl Node {
         let mut launch =
             self.launch_of(profile, folder, self.state_folder_of(profile, None).as_deref(), None, false).await?;
         launch.mcp_servers.clear();
-        let mut session = Session::launch(launch).await?;
+        let user_settings = self.user_settings(profile, folder, None, launch.permissions).await.unwrap_or_default();
+        let mut session = Session::launch(launch, user_settings, Default::default()).await?;
         session.open_new().await?;
         session.wait_for_commands().await;
         let catalogue = session.options.catalogue();

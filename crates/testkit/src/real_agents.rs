@@ -54,16 +54,28 @@ impl ScriptedModel {
     }
 }
 
-/// A machine on which `runtime` is installed and signed in.
-pub async fn machine_with(runtime: &str) -> (Machine, ScriptedModel) {
+/// After a runtime's name, this makes a setup in which the agent keeps all its own defaults. It has only the model's
+/// address, a key, and a rule of its user's that forbids `mkdir`.
+pub const OWN_DEFAULTS: &str = "_on_own_defaults";
+
+/// A setup is a runtime's name, with or without `OWN_DEFAULTS`.
+pub fn runtime_of(setup: &str) -> &str {
+    setup.trim_end_matches(OWN_DEFAULTS)
+}
+
+/// A machine on which the runtime of this setup is installed and signed in.
+pub async fn machine_with(setup: &str) -> (Machine, ScriptedModel) {
+    let runtime = runtime_of(setup);
     let interfaces = fs::read_to_string("/proc/net/dev").unwrap();
     let is_loopback_only = fs::read_to_string("/proc/net/route").unwrap().lines().count() <= 1;
     assert!(is_loopback_only, "real agents run only in the network namespace that scripts/test makes:\n{interfaces}");
     let mut machine = Machine::fresh();
     let model = ScriptedModel::start(&machine, &[]).await;
-    let setups: Value =
-        serde_json::from_str(&include_str!("../../../tools/agents/offline.json").replace("$MODEL", &model.url))
-            .unwrap();
+    let setups = match setup.ends_with(OWN_DEFAULTS) {
+        true => include_str!("../../../tools/agents/defaults.json"),
+        false => include_str!("../../../tools/agents/offline.json"),
+    };
+    let setups: Value = serde_json::from_str(&setups.replace("$MODEL", &model.url)).unwrap();
     for (variable, value) in setups[runtime]["env"].as_object().into_iter().flatten() {
         machine.set(variable, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
     }
@@ -87,8 +99,9 @@ pub async fn machine_with(runtime: &str) -> (Machine, ScriptedModel) {
 }
 
 /// A running hub, and the id of its agent of this runtime: the one that it found, or a new built-in one.
-pub async fn start(runtime: &str) -> (TestApp, ScriptedModel, String) {
-    let (machine, model) = machine_with(runtime).await;
+pub async fn start(setup: &str) -> (TestApp, ScriptedModel, String) {
+    let runtime = runtime_of(setup);
+    let (machine, model) = machine_with(setup).await;
     let app = machine.start().await;
     let agent = match runtime {
         "builtin" => app.builtin_agent(json!({"kind": "openai", "base_url": model.url}), json!({})).await,
@@ -114,8 +127,8 @@ pub fn answering(word: &str) -> String {
 }
 
 /// The script line that runs a shell command which needs permission.
-pub fn shell(runtime: &str, command: &str) -> String {
-    let (name, input) = match runtime {
+pub fn shell(setup: &str, command: &str) -> String {
+    let (name, input) = match runtime_of(setup) {
         "claude" => ("Bash", json!({"command": command})),
         "codex" => (
             "exec_command",
@@ -124,20 +137,29 @@ pub fn shell(runtime: &str, command: &str) -> String {
         "gemini" => ("run_shell_command", json!({"command": command})),
         _ => ("bash", json!({"command": command, "description": "test"})),
     };
+    call(setup, name, input)
+}
+
+/// The script line that calls a tool. Codex's default model does that from JavaScript.
+pub fn call(setup: &str, name: &str, input: Value) -> String {
+    if setup == format!("codex{OWN_DEFAULTS}") {
+        return format!("@@tool exec {}", json!(format!("text(await tools.{name}({input}));")));
+    }
     format!("@@tool {name} {input}")
 }
 
 /// The script lines that replace `beta` with `gamma` in a file.
-pub fn edit(runtime: &str, path: &str) -> String {
-    match runtime {
+pub fn edit(setup: &str, path: &str) -> String {
+    match runtime_of(setup) {
         "claude" => format!(
             "@@tool Read {}\n@@tool Edit {}",
             json!({"file_path": path}),
             json!({"file_path": path, "old_string": "beta", "new_string": "gamma"})
         ),
-        "codex" => format!(
-            "@@tool apply_patch {}",
-            json!(format!("*** Begin Patch\n*** Update File: {path}\n@@\n-beta\n+gamma\n*** End Patch"))
+        "codex" => call(
+            setup,
+            "apply_patch",
+            json!(format!("*** Begin Patch\n*** Update File: {path}\n@@\n-beta\n+gamma\n*** End Patch")),
         ),
         "gemini" => format!(
             "@@tool replace {}",
@@ -148,8 +170,11 @@ pub fn edit(runtime: &str, path: &str) -> String {
 }
 
 /// The script lines that give a sub-agent a script of its own.
-pub fn subagent(runtime: &str, script: &str) -> String {
-    match runtime {
+pub fn subagent(setup: &str, script: &str) -> String {
+    match runtime_of(setup) {
+        "codex" if setup.ends_with(OWN_DEFAULTS) => {
+            format!("@@tool spawn_agent {}", json!({"task_name": "helper", "message": script, "fork_turns": "none"}))
+        }
         "claude" => format!(
             "@@tool Agent {}",
             json!({"description": "helper", "subagent_type": "general-purpose", "run_in_background": false, "prompt": script})

@@ -129,7 +129,7 @@ async fn list_waiting_prompts(
 /// Withdraw a prompt that still waits
 #[utoipa::path(delete, path = "/chats/{id}/prompts/{prompt}", params(("id" = String, Path), ("prompt" = String, Path)), responses((status = NO_CONTENT)))]
 async fn withdraw_prompt(State(app): State<App>, viewer: SignedIn, Path((id, prompt)): Path<(ChatId, TurnId)>) -> Done {
-    Ok(app.hub.withdraw(&viewer, id, prompt).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(app.hub.withdraw(&viewer, id, prompt).await.map(|_| StatusCode::NO_CONTENT)?)
 }
 
 /// Stop the running turn

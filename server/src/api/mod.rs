@@ -10,6 +10,7 @@ mod entries;
 mod files;
 mod fleet;
 mod handoff;
+mod jobs;
 mod labels;
 mod mcp;
 mod people;
@@ -59,6 +60,7 @@ pub fn routes() -> Router<App> {
         chats::routes(),
         entries::routes(),
         continuing::routes(),
+        jobs::routes(),
         workspace::routes(),
         files::routes(),
         agents::routes(),

@@ -65,6 +65,7 @@ fn body_of(route: &str, ids: &Ids) -> Option<Value> {
         | "PUT /chats/{id}/labels/{label}"
         | "POST /chats/{id}/stop"
         | "POST /chats/{id}/retry"
+        | "POST /chats/{id}/trust"
         | "POST /chats/{id}/worktree/merge"
         | "POST /agents/{id}/install"
         | "POST /agents/{id}/publish"
@@ -92,7 +93,7 @@ fn filled(path: &str, ids: &Ids) -> String {
         "{blob}" => &ids.blob,
         "{name}" => "anna",
         "{version}" => "1",
-        "{path}" | "{model}" => "x",
+        "{path}" | "{job}" | "{model}" => "x",
         part => {
             assert!(!part.starts_with('{'), "the walk has no value for {part} in {path}");
             part
@@ -112,7 +113,7 @@ fn arguments_of(function: &str, ids: &Ids) -> Value {
         "price": body_of("PUT /prices", ids), "shares": [{"level": "prompt"}], "test": body_of("POST /provider-tests", ids),
         "project": {"folder": "/", "node_id": ids.chat, "runtime": "claude", "chats": 1},
     });
-    all = with(all, json!({"edit": "View", "graph": {}, "publish": true, "version": 1}));
+    all = with(all, json!({"job": "x", "request_id": "x", "edit": "View", "graph": {}, "publish": true, "version": 1}));
     all = with(all, json!({"wish": "List", "skill": {"place": "", "path": "x"}, "to": ids.agent, "text": ""}));
     all = with(all, json!({"within": ids.chat, "words": "zebra", "parameters": [["chat", ids.chat]]}));
     if function == "start_chat" {

@@ -36,6 +36,8 @@ pub struct Parser {
     /// The to-do entry that a further change may update, because nothing has been shown since.
     task_entry: Option<EntryId>,
     last_uuid: String,
+    /// The notice of a compaction by `/compact`, which is written before the command that asked for it.
+    early_compaction: Option<EntryId>,
 }
 
 /// One reply is written as several lines, each repeating its usage.
@@ -68,7 +70,7 @@ impl Parser {
             "user" | "assistant" if !record["message"].is_object() => return false,
             "user" => self.user(record, sink),
             "assistant" => self.assistant(record, sink),
-            "system" => system(record, sink),
+            "system" => self.system(record, sink),
             "attachment" => queued_prompt(record, sink),
             "ai-title" => sink.title(TitleSource::Agent, record["aiTitle"].text()),
             "custom-title" => sink.title(TitleSource::NamedInAgent, record["customTitle"].text()),
@@ -111,6 +113,10 @@ impl Parser {
             let images = sink.blobs.images(content.items());
             if sink.prompt(id, &typed.join("\n\n"), images).is_some() {
                 self.task_entry = None;
+                if let Some(early) = self.early_compaction.take().filter(|_| typed.concat().starts_with("/compact")) {
+                    sink.retract(early);
+                    sink.notice(sink.id(record["uuid"].some_text(), "compacted"), Notice::Compacted);
+                }
             }
         }
     }
@@ -125,6 +131,10 @@ impl Parser {
             child_session: details["agentId"].some_text().map(|id| format!("agent-{id}")),
         };
         sink.tool_result(call_id, result);
+        // A Write's input has only the new text. What it replaced is in its result.
+        if let Some((old, new)) = details["originalFile"].as_str().zip(details["content"].as_str()) {
+            sink.tool_diff(call_id, crate::tools::diff(details["filePath"].text(), old, new));
+        }
         sink.input_arrived();
     }
 
@@ -165,6 +175,26 @@ impl Parser {
             self.replies.remove(0);
         }
         self.replies.push(reply);
+    }
+
+    fn system(&mut self, record: &Value, sink: &mut Sink) {
+        let id = sink.id(record["uuid"].some_text(), 0);
+        match record["subtype"].text() {
+            "compact_boundary" => {
+                sink.notice(id, Notice::Compacted);
+                self.early_compaction = (record["compactMetadata"]["trigger"] == "manual").then_some(id);
+            }
+            "turn_duration" => sink.end_turn(),
+            "local_command" => match classify(record["content"].text()) {
+                UserText::Typed(command) => _ = sink.info(id, &command),
+                UserText::Output(output) => {
+                    sink.info(id, &output);
+                    sink.end_turn();
+                }
+                UserText::Interrupt | UserText::Injected => {}
+            },
+            _ => {}
+        }
     }
 
     fn block(&mut self, block: &Value, id: EntryId, sink: &mut Sink) -> Option<EntryId> {
@@ -215,20 +245,6 @@ fn count(native: &str, message: &Value, reply: &mut OpenReply, sink: &mut Sink) 
     own.usage.output = reply.output;
     own.duration = duration(reply.asked_at, time);
     sink.call(own, &mut reply.holder);
-}
-
-fn system(record: &Value, sink: &mut Sink) {
-    let id = sink.id(record["uuid"].some_text(), 0);
-    match record["subtype"].text() {
-        "compact_boundary" => _ = sink.notice(id, Notice::Compacted),
-        "turn_duration" => sink.end_turn(),
-        "local_command" => {
-            if let UserText::Typed(text) | UserText::Output(text) = classify(record["content"].text()) {
-                sink.info(id, &text);
-            }
-        }
-        _ => {}
-    }
 }
 
 /// A prompt sent in mid-turn is stored as an attachment.

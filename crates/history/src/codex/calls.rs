@@ -87,6 +87,11 @@ impl Calls {
             "CollabAgentToolCall" if item["tool"] == "spawn_agent" => {
                 ("spawn_agent".to_owned(), &json!({"message": item["prompt"]}), String::new())
             }
+            // Newer models' `spawn_agent` answers with a task's name. Only this item names its thread.
+            "SubAgentActivity" if item["kind"] == "started" => {
+                let child_session = item["agent_thread_id"].owned_text();
+                return sink.tool_result(item["id"].text(), ToolResult { child_session, ..ToolResult::default() });
+            }
             _ => return,
         };
         let (call_id, id) = (item["id"].text(), sink.tool_id(item["id"].text()));

@@ -1,5 +1,6 @@
 use model::{
     entry::{BlobRef, Notice},
+    ids::EntryId,
     transcript::TitleSource,
 };
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,15 @@ pub struct Parser {
     prompt_images: Vec<BlobRef>,
     calls: Calls,
     tokens: Tokens,
+    last_reply: Option<LastReply>,
+}
+
+/// The latest reply of the turn. It may prove to be the summary of a compaction, which is written as any reply is.
+#[derive(Serialize, Deserialize)]
+struct LastReply {
+    entry: EntryId,
+    bytes: usize,
+    hash: u64,
 }
 
 impl Parser {
@@ -73,8 +83,8 @@ impl Parser {
             _ if inherited && sink.memory.facts.subagent => {}
             "response_item" => return self.response_item(payload, sink),
             "event_msg" => return self.event(payload, sink),
-            "compacted" => _ = sink.notice(sink.id(None, 0), Notice::Compacted),
-            "world_state" => {}
+            "compacted" => self.compacted(payload["message"].text().trim_end(), sink),
+            "world_state" | "inter_agent_communication_metadata" => {}
             _ => return false,
         }
         true
@@ -135,7 +145,7 @@ impl Parser {
                 let entry = sink.thinking(sink.id(native, "thinking"), &text);
                 self.tokens.model_wrote(entry, false, sink);
             }
-            "ghost_snapshot" | "compaction" | "compaction_summary" | "context_compaction" => {}
+            "additional_tools" | "ghost_snapshot" | "compaction" | "compaction_summary" | "context_compaction" => {}
             kind if kind.ends_with("_call") => {
                 let entry = self.calls.call(item, sink);
                 self.tokens.model_wrote(Some(entry), false, sink);
@@ -173,6 +183,7 @@ impl Parser {
                 }
                 sink.end_turn();
                 self.calls.forget();
+                self.last_reply = None;
             }
             ("error", _) => _ = sink.model_error(sink.id(None, 0), event["message"].text()),
             ("turn_aborted", _) => _ = sink.notice(sink.id(None, 0), Notice::Stopped),
@@ -206,7 +217,20 @@ impl Parser {
             self.unpaired_reply = Some((is_event, opening));
             let entry = sink.reply(sink.id(native, "reply"), text, Vec::new());
             self.tokens.model_wrote(entry, true, sink);
+            self.last_reply = entry.map(|entry| LastReply { entry, bytes: text.trim().len(), hash: hash(text.trim()) });
         }
+    }
+
+    /// `message` is what the model is told in place of the history: a lead, and then the summary.
+    fn compacted(&mut self, message: &str, sink: &mut Sink) {
+        let is_summary = |reply: &LastReply| {
+            let end = message.len().checked_sub(reply.bytes).and_then(|start| message.get(start..));
+            end.is_some_and(|end| hash(end) == reply.hash)
+        };
+        if let Some(summary) = self.last_reply.take().filter(is_summary) {
+            sink.retract(summary.entry);
+        }
+        sink.notice(sink.id(None, 0), Notice::Compacted);
     }
 }
 

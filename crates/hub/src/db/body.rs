@@ -3,7 +3,10 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use model::entry::Entry;
+use model::{
+    entry::{Body, Entry, Notice, Role},
+    ids::EntryId,
+};
 use zstd::{bulk, zstd_safe};
 
 const COMPRESS_FROM: usize = 256;
@@ -16,6 +19,14 @@ thread_local! {
 pub fn encode(entry: &Entry) -> Result<Vec<u8>> {
     let packed = rmp_serde::to_vec(entry)?;
     Ok(if packed.len() < COMPRESS_FROM { packed } else { COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(&packed))? })
+}
+
+/// A damaged entry shows as one that could not be read. It must not take its chat or the search index with it.
+pub fn decode_or_notice(id: EntryId, stored: &[u8]) -> Entry {
+    decode(stored).unwrap_or_else(|error| {
+        tracing::error!("the stored entry {id} cannot be read: {error:#}");
+        Entry::new(id, Role::Agent, None, Body::Notice(Notice::Skipped(1)))
+    })
 }
 
 pub fn decode(stored: &[u8]) -> Result<Entry> {

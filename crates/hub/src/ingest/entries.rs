@@ -57,7 +57,7 @@ impl Write<'_> {
         for (id, amendment) in changes.amendments {
             // A late result may replace what the journal noted for a call that was cut off.
             if let Some(stored) = rows.rows.get_mut(&id.0).and_then(|row| row.body.as_mut()) {
-                let mut entry = body::decode(stored)?;
+                let mut entry = body::decode_or_notice(id, stored);
                 entry.amend(amendment);
                 *stored = body::encode(&entry)?;
             }

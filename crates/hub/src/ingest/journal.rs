@@ -29,7 +29,15 @@ impl Ingest<'_> {
         let (is_deleted, is_current) = (chat.kind == DELETED, chat.leg == thread.leg);
         match row.item {
             JournalItem::Entry { .. } | JournalItem::Blob(_) | JournalItem::Prompted { .. } if is_deleted => {}
-            JournalItem::Prompted { turn, text, unattended } => {
+            // Another agent has the chat, and the end of this turn would pass for the end of that one's.
+            JournalItem::Prompted { by_agent: true, .. } if !is_current => {}
+            JournalItem::Prompted { turn, by_agent: true, .. } => self.add_agents_turn(thread.chat, turn).await?,
+            JournalItem::Folder(folder) if is_current && thread.part.is_none() && !is_deleted && !chat.private => {
+                if chat.worktree.is_none() {
+                    chat.folder = Some(storable(&folder));
+                }
+            }
+            JournalItem::Prompted { turn, text, unattended, .. } => {
                 self.add_own_turn(thread.chat, turn, text, unattended).await?
             }
             JournalItem::Session { id, state_folder, inherited_lines } => {
@@ -60,7 +68,7 @@ impl Ingest<'_> {
                     thread.part()?.map(|part| serde_json::to_string(&Part { is_retired: true, ..part })).transpose()?;
                 self.save_thread(thread::Model { part, ..thread }).await?;
             }
-            JournalItem::Mode(_) | JournalItem::Began(_) => {}
+            JournalItem::Mode(_) | JournalItem::Folder(_) | JournalItem::Began(_) => {}
             JournalItem::Turn { id, state } => {
                 if state == TurnState::Failed {
                     self.take_back_tail(&thread).await?;
@@ -163,6 +171,11 @@ impl Ingest<'_> {
             return Ok(());
         }
         self.ended.extend((has_subagents && state.is_over()).then_some((chat, state)));
+        let was_queued = turn.state.parse().is_ok_and(TurnState::is_queued);
+        let may_be_sent_again = state == TurnState::Withdrawn && self.write.chat(chat).await?.kind != DELETED;
+        if was_queued && !state.is_queued() && !may_be_sent_again {
+            self.write.drop_uploads(id).await?;
+        }
         turn.state = state.as_str().into();
         if state.is_over() {
             turn.prompt.clear();

@@ -4,6 +4,7 @@
 mod calls;
 pub mod entries;
 mod journal;
+mod piecemeal;
 mod transcript;
 mod unattended;
 

@@ -6,7 +6,7 @@ use model::{
     link::Beginning,
     transcript::TitleSource,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::Ingest;
 use crate::{
@@ -47,18 +47,33 @@ impl Ingest<'_> {
         Ok(())
     }
 
+    /// A turn that an agent began by itself goes on with the work of the last prompt, and counts as its sender's.
+    pub async fn add_agents_turn(&mut self, chat: i64, id: TurnId) -> Result<()> {
+        let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat));
+        let last = turns.order_by_desc(turn::Column::No).one(&self.write.transaction).await?;
+        let Some(last) = last else { return Ok(()) };
+        self.add_delivered_turn(chat, id, last.sender, String::new()).await.map(drop)
+    }
+
     pub async fn add_own_turn(&mut self, chat: i64, id: TurnId, text: String, unattended: bool) -> Result<()> {
-        // As if it had been delivered, so that it is recalled like any other if the node loses it.
+        if self.add_delivered_turn(chat, id, self.node.owner, text).await? {
+            self.write.count_hops_anew(chat, unattended).await?;
+        }
+        Ok(())
+    }
+
+    /// As if its prompt had been delivered, so that it is recalled like any other if the node loses it.
+    /// Gives false for a turn that is known.
+    async fn add_delivered_turn(&mut self, chat: i64, id: TurnId, sender: i64, text: String) -> Result<bool> {
         let delivered = outbox::Model { no: 0, id: format!("prompt {id}"), node: self.node.id.clone(), command: None };
         if self.write.was_enqueued(&delivered.id).await? {
-            return Ok(());
+            return Ok(false);
         }
         self.write.insert::<outbox::Entity>([delivered]).await?;
-        let (id, state) = (id.to_string(), TurnState::Queued.as_str().into());
+        let state = TurnState::Queued.as_str().into();
         let turn =
-            turn::Model { no: 0, id, chat, sender: self.node.owner, prompt: text.into_bytes(), state, card: None };
+            turn::Model { no: 0, id: id.to_string(), chat, sender, prompt: text.into_bytes(), state, card: None };
         self.write.insert::<turn::Entity>([turn]).await?;
-        self.write.count_hops_anew(chat, unattended).await?;
-        self.write.refresh_status(chat).await
+        self.write.refresh_status(chat).await.map(|()| true)
     }
 }

@@ -100,6 +100,8 @@ impl Index {
         let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let writer = index.writer_with_num_threads(1, WRITER_BYTES)?;
         limit_merges(&writer);
+        // A commit that was cut off has left files, whose names the next one would take again.
+        writer.garbage_collect_files().wait()?;
         Ok((Self { reader, writer: Mutex::new(Some(writer)), epoch, key, chat, text, tool, backlog }, revision))
     }
 
@@ -184,6 +186,7 @@ impl Index {
     pub fn roll_back(&self) -> Result<()> {
         self.with_writer(|writer| {
             writer.rollback()?;
+            writer.garbage_collect_files().wait()?;
             // That has made a new writer.
             limit_merges(writer);
             self.backlog.store(0, Ordering::Relaxed);

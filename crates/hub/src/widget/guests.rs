@@ -84,7 +84,8 @@ impl Hub {
         }
         self.require_room(chat.agent.parse()?, &widget).await?;
         self.guest_rates.count(chat.id.parse()?, widget.messages_per_minute, MINUTE)?;
-        self.queue_turn(&viewer, &chat, turn, text, Vec::new(), &[]).await
+        self.queue_turn(&viewer, &chat, crate::prompts::NewTurn::from(&viewer, turn, text), Default::default(), &[])
+            .await
     }
 
     pub async fn stop_as_guest(&self, token: &str) -> Result<()> {

@@ -67,5 +67,5 @@ fn head(ChatHead { chat, queued, authors, .. }: ChatHead) -> ChatHead {
         partial: false,
     };
     let (subagents, parent, forks, context, viewer) = Default::default();
-    ChatHead { chat, queued, authors, subagents, parent, forks, context, viewer }
+    ChatHead { chat, queued, authors, subagents, parent, forks, context, viewer, open_turn: None, holder: None }
 }

@@ -3,7 +3,10 @@
 //! Messages stay plain JSON: each agent bends the schema in its own way, and newer ones add to it.
 
 pub mod form;
+pub mod jobs;
 mod options;
+mod quota;
+mod refusal;
 mod rpc;
 mod session;
 mod tool_call;

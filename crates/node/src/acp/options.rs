@@ -83,6 +83,11 @@ impl Options {
         self.current(PLANNING).filter(|planning| planning != "default").or_else(|| self.current(MODE))
     }
 
+    /// The mode that it is in apart from planning.
+    pub fn base_mode(&self) -> Option<String> {
+        self.current(MODE)
+    }
+
     pub fn chosen(&self) -> Choices {
         Choices { model: self.model(), effort: self.current(EFFORT), mode: self.mode(), skill: None }
     }
@@ -115,7 +120,9 @@ impl Options {
 
     pub fn for_mode(&self, mode: &str) -> Vec<Setting> {
         if mode != "default" && self.offers(PLANNING, mode) {
-            return Vec::from_iter(self.setting(PLANNING, mode));
+            // Planning is only an instruction to the model. The mode beneath it is what keeps it from writing.
+            let read_only = self.setting(MODE, "read-only").filter(|_| self.offers(MODE, "read-only"));
+            return self.setting(PLANNING, mode).into_iter().chain(read_only).collect();
         }
         let leave_planning = self.setting(PLANNING, "default").filter(|_| self.offers(PLANNING, "default"));
         self.setting(MODE, mode).into_iter().chain(leave_planning).collect()

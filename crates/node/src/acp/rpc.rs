@@ -24,7 +24,26 @@ pub struct Rpc {
     last_id: u64,
 }
 
+/// Sends requests from outside the task that reads the answers. Their answers are dropped.
+#[derive(Clone)]
+pub struct Sender(mpsc::WeakUnboundedSender<String>);
+
+impl Sender {
+    pub fn request(&self, method: &str, params: &Value) {
+        let id = uuid::Uuid::new_v4().to_string();
+        let message = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        if let Some(outgoing) = self.0.upgrade() {
+            // An agent that has gone has nothing left to be asked.
+            let _ = outgoing.send(format!("{message}\n"));
+        }
+    }
+}
+
 impl Rpc {
+    pub fn sender(&self) -> Sender {
+        Sender(self.outgoing.downgrade())
+    }
+
     pub fn new(mut stdin: ChildStdin, stdout: ChildStdout) -> Self {
         // Writing never waits, so an agent that has stopped reading cannot block Stop.
         let (outgoing, mut lines) = mpsc::unbounded_channel::<String>();

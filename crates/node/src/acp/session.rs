@@ -2,38 +2,54 @@
 
 use std::{path::Path, time::Duration};
 
-use history::{json::Loose, tools::error_message};
+use history::json::Loose;
 use model::{
+    Millis,
     agent::Permissions,
     choice::Choices,
     entry::{Failure, FailureKind},
 };
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::{
     Incoming,
+    jobs::{Jobs, Owner},
     options::{Options, Setting},
+    quota, refusal,
     rpc::Rpc,
 };
 use crate::{
     process::{self, Process},
-    runtimes::{Launch, Quirks, opencode::SideApi, quirks},
+    runtimes::{
+        Launch, Quirks,
+        opencode::{AddedRules, SideApi},
+        quirks,
+        user_settings::UserSettings,
+    },
 };
 
 const SETUP_CALL_LIMIT: Duration = Duration::from_secs(120);
 /// Commands are announced just after a session opens, if at all.
 const COMMANDS_LIMIT: Duration = Duration::from_secs(3);
-const AUTH_REQUIRED: i64 = -32000;
+const LOGIN_CHECK_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Session {
     /// Empty until a session is open.
     pub id: String,
     pub launch: Launch,
+    /// As they were when it started. If they change, the process is replaced as for another `launch`.
+    pub user_settings: UserSettings,
     pub rpc: Rpc,
     pub quirks: &'static dyn Quirks,
     pub side_api: Option<SideApi>,
     pub options: Options,
+    /// Shared with those who list and stop them.
+    pub jobs: watch::Sender<Jobs>,
+    pub has_ended: bool,
     capabilities: Value,
+    /// The last snapshot of the account's limits.
+    quota: Value,
     /// What the session began with, and goes back to when a choice is cleared.
     usual: Choices,
     chosen: Choices,
@@ -52,38 +68,65 @@ enum Fault {
     Gone(String),
 }
 
+fn launch_failure(error: impl std::fmt::Display) -> Failure {
+    Failure { kind: FailureKind::Launch, detail: format!("{error:#}") }
+}
+
 impl Session {
-    pub async fn launch(launch: Launch) -> Result<Self, Failure> {
-        let (quirks, mut prepared) = (quirks(launch.runtime), launch.clone());
-        let launched = quirks.prepare(&mut prepared).and_then(|side_api| {
-            Ok((
-                side_api,
-                process::launch(
-                    &prepared.command,
-                    Path::new(&prepared.folder),
-                    (&prepared.env, prepared.sandbox.as_ref()),
-                )?,
-            ))
-        });
-        let (side_api, (process, stdin, stdout)) =
-            launched.map_err(|error| Failure { kind: FailureKind::Launch, detail: error.to_string() })?;
+    pub async fn launch(launch: Launch, user: UserSettings, jobs: watch::Sender<Jobs>) -> Result<Self, Failure> {
+        let mut rules = AddedRules::guess(launch.permissions);
+        // Only OpenCode has rules of ours, and only it can say which are right.
+        for _ in 0..2 {
+            let mut session = Self::start(launch.clone(), user.clone(), jobs.clone(), &rules).await?;
+            let Some(api) = &session.side_api else { return Ok(session) };
+            let (config, agents) = api.configuration().await.map_err(launch_failure)?;
+            let needed = AddedRules::needed(&config, &agents, launch.permissions).map_err(launch_failure)?;
+            needed.remember(launch.permissions);
+            if needed == rules {
+                session.usual.mode = Some(config["default_agent"].as_str().unwrap_or("build").to_owned());
+                return Ok(session);
+            }
+            session.end().await;
+            rules = needed;
+        }
+        Err(launch_failure("its permission rules changed while it started"))
+    }
+
+    async fn start(
+        launch: Launch,
+        user_settings: UserSettings,
+        jobs: watch::Sender<Jobs>,
+        rules: &AddedRules,
+    ) -> Result<Self, Failure> {
+        let quirks = quirks(launch.runtime);
+        let mut prepared = launch.clone();
+        let side_api = quirks.prepare(&mut prepared, &user_settings).map_err(launch_failure)?;
+        if side_api.is_some() {
+            rules.add_to(&mut prepared.env).map_err(launch_failure)?;
+        }
+        let surroundings = (&prepared.env, prepared.sandbox.as_ref());
+        let (process, stdin, stdout) =
+            process::launch(&prepared.command, Path::new(&prepared.folder), surroundings).map_err(launch_failure)?;
         let client = json!({"name": "multiagent", "version": env!("CARGO_PKG_VERSION")});
         let mut hello =
             json!({"protocolVersion": 1, "clientCapabilities": quirks.client_capabilities(), "clientInfo": client});
         if let Some(meta) = prepared.meta {
             hello["_meta"] = meta;
         }
-        let (id, options, capabilities, usual, chosen) = Default::default();
         let mut session = Self {
-            id,
+            id: String::new(),
             launch,
             rpc: Rpc::new(stdin, stdout),
             quirks,
             side_api,
-            options,
-            capabilities,
-            usual,
-            chosen,
+            options: Options::default(),
+            jobs,
+            has_ended: false,
+            capabilities: Value::Null,
+            quota: Value::Null,
+            usual: Choices { mode: user_settings.mode.clone(), ..Choices::default() },
+            chosen: Choices::default(),
+            user_settings,
             process,
         };
         session.capabilities =
@@ -91,30 +134,47 @@ impl Session {
         Ok(session)
     }
 
-    pub async fn open_new(&mut self) -> Result<(), Failure> {
-        let opened = self.call("session/new", &self.setup(None), FailureKind::Launch).await?;
-        let no_id = || Failure { kind: FailureKind::Launch, detail: "session/new returned no sessionId".into() };
-        self.id = opened["sessionId"].owned_text().ok_or_else(no_id)?;
-        self.enter_usual_mode().await
+    /// The agent's next message. What it says of jobs and limits is noted on the way, whoever is listening.
+    pub async fn next(&mut self) -> Incoming {
+        let message = self.rpc.next().await;
+        match &message {
+            Incoming::Notification { method, params } if method == quota::UPDATE_METHOD => self.quota = params.clone(),
+            Incoming::Notification { params, .. } if params["sessionId"] == self.id => {
+                self.jobs.send_modify(|jobs| jobs.observe(&params["update"]));
+            }
+            _ => {}
+        }
+        message
     }
 
-    /// Fails if it may work later.
-    pub async fn resume(&mut self, id: &str) -> Result<Resumed, Failure> {
+    pub async fn open_new(&mut self) -> Result<(), Failure> {
+        let opened = self.call("session/new", &self.setup(None), FailureKind::Launch).await?;
+        let id = opened["sessionId"].owned_text().ok_or_else(|| launch_failure("session/new returned no sessionId"))?;
+        // Its own reading of the user's configuration is better than ours.
+        self.usual.mode.take_if(|_| {
+            self.side_api.is_some() || self.options.base_mode().is_some_and(|it| self.quirks.is_configured_mode(&it))
+        });
+        self.enter(id).await
+    }
+
+    /// A session is given up only if it is gone. Any other fault fails the turn, and may be mended.
+    /// `is_missing` says that we have not found its transcript either.
+    pub async fn resume(&mut self, id: &str, is_missing: bool) -> Result<Resumed, Failure> {
         let resume = self.capabilities["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
         let Some(method) = resume.or(self.capabilities["loadSession"].is_true().then_some("session/load")) else {
             return Ok(Resumed::Never);
         };
         match self.exchange(method, &self.setup(Some(id))).await {
-            Ok(_) => id.clone_into(&mut self.id),
-            Err(Fault::Refused(error)) if !self.may_pass(&error) => return Ok(Resumed::Never),
-            Err(fault) => return Err(self.failure_of(fault, FailureKind::Resume)),
+            Ok(_) => self.enter(id.to_owned()).await.map(|()| Resumed::Yes),
+            Err(Fault::Refused(error)) if refusal::is_unknown_session(&error) => Ok(Resumed::Never),
+            Err(Fault::Refused(error)) if is_missing && !self.may_pass(&error) => Ok(Resumed::Never),
+            Err(fault) => Err(self.failure_of(fault, FailureKind::Resume).await),
         }
-        self.enter_usual_mode().await.map(|()| Resumed::Yes)
     }
 
     fn may_pass(&self, error: &Value) -> bool {
         let is_outage = crate::threads::http_status(error).is_some_and(|status| status == 429 || status >= 500);
-        error["code"] == AUTH_REQUIRED || self.quirks.is_in_use(error) || is_outage
+        error["code"] == refusal::AUTH_REQUIRED || self.quirks.is_in_use(error) || is_outage
     }
 
     /// Gives the id of a copy of the session that ends before that turn.
@@ -153,16 +213,36 @@ impl Session {
         self.chosen.mode.as_deref() == Some("plan")
     }
 
-    async fn enter_usual_mode(&mut self) -> Result<(), Failure> {
-        let usual = self.quirks.mode(&self.options.mode().unwrap_or_default(), self.launch.permissions);
-        for setting in usual.map(|mode| self.options.for_mode(mode)).unwrap_or_default() {
-            let set = self.apply(setting).await;
+    pub fn is_planning(&self) -> bool {
+        self.options.mode().as_deref() == Some("plan")
+    }
+
+    /// Takes up the session that has just been opened, in the mode of its user's configuration: an adapter may have
+    /// begun in a mode of its own, or in the transcript's last.
+    async fn enter(&mut self, id: String) -> Result<(), Failure> {
+        let sandboxed = self.launch.sandbox.as_ref().and(self.process.id());
+        let owner = Owner { session: id.clone(), requests: self.rpc.sender(), sandboxed };
+        self.jobs.send_modify(|jobs| jobs.belong_to(owner));
+        self.id = id;
+        if let Some(current) = self.options.base_mode() {
+            let mode = self.usual.mode.clone().unwrap_or(current);
+            let mut entered = self.set_mode(&mode).await;
+            if let Some(asking) = self.quirks.asking_mode().filter(|_| entered.is_err()) {
+                entered = self.set_mode(asking).await;
+            }
             // An agent that is to ask must not run in a mode where it would not. One that may do all can ask us.
             if self.launch.permissions == Permissions::Ask {
-                set?;
+                entered?;
             }
         }
         self.usual = self.options.chosen();
+        Ok(())
+    }
+
+    async fn set_mode(&mut self, mode: &str) -> Result<(), Failure> {
+        for setting in self.options.for_mode(mode) {
+            self.apply(setting).await?;
+        }
         Ok(())
     }
 
@@ -184,12 +264,13 @@ impl Session {
                 set?;
             }
         }
-        let effort = effort.and_then(|effort| self.options.for_effort(&effort));
-        let mode = pick(&choices.mode, before.mode, &self.usual.mode).map(|mode| self.options.for_mode(&mode));
-        for setting in effort.into_iter().chain(mode.unwrap_or_default()) {
+        if let Some(setting) = effort.and_then(|effort| self.options.for_effort(&effort)) {
             self.apply(setting).await?;
         }
-        Ok(())
+        match choices.mode.clone().or(self.usual.mode.clone()) {
+            Some(mode) => self.set_mode(&mode).await,
+            None => Ok(()),
+        }
     }
 
     async fn apply(&mut self, mut setting: Setting) -> Result<(), Failure> {
@@ -212,14 +293,17 @@ impl Session {
     pub async fn wait_for_commands(&mut self) {
         let deadline = tokio::time::Instant::now() + COMMANDS_LIMIT;
         while self.options.commands.is_none()
-            && let Ok(Incoming::Notification { params, .. }) = tokio::time::timeout_at(deadline, self.rpc.next()).await
+            && let Ok(Incoming::Notification { params, .. }) = tokio::time::timeout_at(deadline, self.next()).await
         {
             self.options.observe(&params["update"], self.quirks);
         }
     }
 
     async fn call(&mut self, method: &str, params: &Value, on_error: FailureKind) -> Result<Value, Failure> {
-        self.exchange(method, params).await.map_err(|fault| self.failure_of(fault, on_error))
+        match self.exchange(method, params).await {
+            Ok(result) => Ok(result),
+            Err(fault) => Err(self.failure_of(fault, on_error).await),
+        }
     }
 
     /// Other updates that arrive meanwhile are a replay of history, which the transcript has.
@@ -227,7 +311,7 @@ impl Session {
         let sent = self.rpc.request(method, params);
         let deadline = tokio::time::Instant::now() + SETUP_CALL_LIMIT;
         loop {
-            match tokio::time::timeout_at(deadline, self.rpc.next()).await {
+            match tokio::time::timeout_at(deadline, self.next()).await {
                 Ok(Incoming::Response { id, result }) if id == sent => {
                     return result.inspect(|result| self.options.observe(result, self.quirks)).map_err(Fault::Refused);
                 }
@@ -242,10 +326,17 @@ impl Session {
         }
     }
 
-    fn failure_of(&self, fault: Fault, kind: FailureKind) -> Failure {
-        match fault {
+    async fn failure_of(&mut self, fault: Fault, kind: FailureKind) -> Failure {
+        let failure = match fault {
             Fault::Refused(error) => self.failure(&error, kind),
-            Fault::Gone(detail) => Failure { kind: FailureKind::Launch, detail },
+            Fault::Gone(detail) => return Failure { kind: FailureKind::Launch, detail },
+        };
+        let check = self.quirks.login_check(&self.launch).filter(|_| failure.kind == FailureKind::SignedOut);
+        let Some(check) = check else { return failure };
+        let surroundings = (&self.launch.env, self.launch.sandbox.as_ref());
+        match process::run(&check, Path::new(&self.launch.folder), surroundings, &[], LOGIN_CHECK_LIMIT).await {
+            Err(complaint) if !complaint.contains("Not logged in") => Failure { kind, detail: complaint },
+            _ => failure,
         }
     }
 
@@ -269,16 +360,16 @@ impl Session {
     }
 
     pub fn failure(&self, error: &Value, kind: FailureKind) -> Failure {
-        let message = error["message"].text();
-        if error["code"] == AUTH_REQUIRED
-            && let Some(adapter) = self.quirks.adapter()
-        {
-            return Failure { kind: FailureKind::SignedOut, detail: adapter.login.to_owned() };
+        match self.quirks.adapter().filter(|_| refusal::is_missing_login(error)) {
+            Some(adapter) => Failure { kind: FailureKind::SignedOut, detail: adapter.login.to_owned() },
+            None => Failure { kind, detail: refusal::words(error) },
         }
-        let more = error["data"].first_text(&["details", "message"]).or(error["data"].as_str());
-        let more = more.filter(|more| !message.contains(more)).unwrap_or_default();
-        let message = error_message(message.strip_prefix("Internal error: ").unwrap_or(message));
-        Failure { kind, detail: format!("{message}\n{more}").trim().to_owned() }
+    }
+
+    /// Whether the error is that of a subscription's limit, and when that ends if the agent has said so.
+    pub fn limit_in(&self, error: &Value) -> (bool, Option<Millis>) {
+        let resets_at = quota::resets_at(error, &self.quota);
+        (error["code"] == quota::LIMIT_REACHED || resets_at.is_some(), resets_at)
     }
 
     /// Ends a session that was never prompted, and leaves as little of it as can be.
@@ -291,6 +382,16 @@ impl Session {
 
     /// Gives the process's last words.
     pub async fn end(&mut self) -> String {
+        self.has_ended = true;
+        self.jobs.send_modify(Jobs::end_all);
         self.process.end().await
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            self.jobs.send_modify(Jobs::end_all);
+        }
     }
 }

@@ -41,10 +41,7 @@ pub fn servers_in(pasted: &str) -> AppResult<Vec<(String, McpServer)>> {
 
 /// A file that cannot be read names none.
 pub fn in_configuration(file: &Path, text: &str, project: Option<&str>) -> Vec<(String, McpServer)> {
-    let text = text.trim_start_matches('\u{feff}');
-    let whole =
-        if file.extension().is_some_and(|it| it == "toml") { toml::from_str(text).ok() } else { json(text).ok() };
-    let whole: Value = whole.unwrap_or_default();
+    let whole = crate::runtimes::user_settings::parse(file, text);
     let scopes = [&whole, &whole["projects"][project.unwrap_or_default()]];
     let named = scopes.into_iter().flat_map(inner).flat_map(named_in);
     named.map(|(name, value)| (one_line(name, 100), server(value))).collect()

@@ -126,6 +126,11 @@ impl Process {
         format!("{}\n{}", stderr.trim(), status.unwrap_or_default()).trim().to_owned()
     }
 
+    /// The top of its tree, until that has ended.
+    pub fn id(&self) -> Option<Pid> {
+        self.supervisor.id().map(|id| Pid::from_raw(id.cast_signed()))
+    }
+
     /// Waits until it ends by itself.
     pub async fn exit_code(&mut self) -> Option<i32> {
         self.supervisor.wait().await.ok()?.code()

@@ -1,11 +1,14 @@
 use anyhow::Context;
 use history::json::Loose;
-use model::agent::Permissions;
 use serde_json::{Map, Value, json};
 
-use super::{Adapter, Forking, Launch, Quirks, opencode::SideApi};
+use super::{
+    Adapter, Forking, Launch, Quirks, codex_login, codex_settings,
+    opencode::SideApi,
+    user_settings::{SettingsPlace, UserSettings},
+};
 
-const CONFIG_VARIABLE: &str = "CODEX_CONFIG";
+pub(super) const CONFIG_VARIABLE: &str = "CODEX_CONFIG";
 const DAY_SECONDS: u32 = 24 * 60 * 60;
 
 pub struct Codex;
@@ -23,8 +26,11 @@ impl Quirks for Codex {
     }
 
     /// For a client with the capabilities below, it would spend an unrecorded model call after every turn.
-    fn prepare(&self, launch: &mut Launch) -> std::io::Result<Option<SideApi>> {
+    fn prepare(&self, launch: &mut Launch, user: &UserSettings) -> std::io::Result<Option<SideApi>> {
         launch.env.set("CODEX_ACP_PROMPT_SUGGESTIONS", "false");
+        if user.has_only_key {
+            codex_login::sign_in_by_key(launch)?;
+        }
         Ok(None)
     }
 
@@ -45,17 +51,22 @@ impl Quirks for Codex {
 
     /// Without `sessionFailure`, a model error ends the turn as a success. With it, shell output must be asked for.
     fn client_capabilities(&self) -> Value {
-        let failures = json!({"air": {"version": 1, "capabilities": ["sessionFailure"]}});
+        let failures = json!({"air": {"version": 1, "capabilities": ["sessionFailure", "asyncTasks"]}});
         let meta = json!({"jetbrains": failures, "terminal_output_delta": true});
         json!({"session": {"notices": {}}, "elicitation": {"form": {}}, "_meta": meta})
     }
 
-    /// The adapter starts in `agent`, where a model decides instead of a person. Any other mode was its owner's choice.
-    fn mode(&self, current: &str, permissions: Permissions) -> Option<&'static str> {
-        (current == "agent").then_some(match permissions {
-            Permissions::Ask => "read-only",
-            Permissions::Allow => "workspace-write",
-        })
+    fn user_settings(&self, place: &SettingsPlace) -> UserSettings {
+        codex_settings::read(place)
+    }
+
+    fn asking_mode(&self) -> Option<&'static str> {
+        Some(codex_settings::READ_ONLY)
+    }
+
+    /// A `config.toml` that it cannot load reaches us only as a missing login.
+    fn login_check(&self, launch: &Launch) -> Option<Vec<String>> {
+        Some(vec![codex_login::program(launch)?, "login".to_owned(), "status".to_owned()])
     }
 
     fn key_variables(&self) -> &'static [&'static str] {
@@ -102,6 +113,10 @@ impl Quirks for Codex {
     /// It reports a call of an MCP tool as one of the shell.
     fn tool_name(&self, call: &Value) -> Option<String> {
         let input = &call["rawInput"];
+        // Its newer models' sub-agents are started by a call without a name.
+        if input["agentThreadId"].is_string() && input["activityKind"] == "started" {
+            return Some("spawn_agent".to_owned());
+        }
         let mcp = input["server"].as_str().zip(input["tool"].as_str()).filter(|_| input["command"].is_null());
         mcp.map(|(server, tool)| format!("mcp__{server}__{tool}")).or(call["name"].as_str().map(str::to_owned))
     }

@@ -1,9 +1,19 @@
+use std::path::Path;
+
+use history::json::Loose;
 use model::agent::Permissions;
 use serde_json::Value;
 
-use super::{Adapter, Launch, Quirks, opencode::SideApi};
+use super::{
+    Adapter, Launch, Quirks,
+    opencode::SideApi,
+    user_settings::{self, SettingsPlace, Trust, UserSettings},
+};
+use crate::resolved;
 
 const MODE_UPDATE: &str = "[MODE_UPDATE] ";
+const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
+const VENDORS_ADDRESS: &str = "https://generativelanguage.googleapis.com";
 
 pub struct Gemini;
 
@@ -19,15 +29,36 @@ impl Quirks for Gemini {
         })
     }
 
-    /// Spares a wrapper process of 180 MB.
-    fn prepare(&self, launch: &mut Launch) -> std::io::Result<Option<SideApi>> {
+    fn prepare(&self, launch: &mut Launch, user: &UserSettings) -> std::io::Result<Option<SideApi>> {
+        // Spares a wrapper process of 180 MB.
         launch.env.0.entry("GEMINI_CLI_NO_RELAUNCH".into()).or_insert("true".into());
+        if user.trust == Trust::Granted {
+            launch.env.set(TRUST_VARIABLE, "true");
+        }
+        // It resumes with a bare key only if it is given an address. `authenticate` would rewrite the user's settings.
+        if user.has_only_key {
+            launch.env.0.entry("GOOGLE_GEMINI_BASE_URL".into()).or_insert(VENDORS_ADDRESS.into());
+        }
         Ok(None)
     }
 
-    /// In `default` mode it refuses sub-agents without asking.
-    fn mode(&self, _: &str, permissions: Permissions) -> Option<&'static str> {
-        (permissions == Permissions::Allow).then_some("yolo")
+    fn user_settings(&self, place: &SettingsPlace) -> UserSettings {
+        let settings = user_settings::read(&place.state_folder.join("settings.json"));
+        let security = &settings["security"];
+        let trust = if security["folderTrust"]["enabled"] == false { Trust::Own } else { trust_in(place) };
+        // In `default` mode it refuses sub-agents without asking.
+        let may_allow_all = matches!(trust, Trust::Own | Trust::Granted) && !security["disableYoloMode"].is_true();
+        UserSettings {
+            mode: (place.permissions == Permissions::Allow && may_allow_all).then(|| "yolo".to_owned()),
+            has_only_key: security["auth"]["selectedType"].is_null() && place.env.get("GEMINI_API_KEY").is_some(),
+            trust,
+            ..UserSettings::default()
+        }
+    }
+
+    fn retry_in<'a>(&self, thought: &'a str) -> Option<&'a str> {
+        let (_attempt, rest) = thought.strip_prefix("[Retry ")?.split_once("] ")?;
+        Some(rest.rsplit_once(". Retrying in ")?.0)
     }
 
     fn refuses_unasked(&self) -> bool {
@@ -79,5 +110,32 @@ impl Quirks for Gemini {
     /// A thought with no subject starts with empty bold marks.
     fn chunk<'a>(&self, text: &'a str) -> &'a str {
         if text.starts_with(MODE_UPDATE) { "" } else { text.strip_prefix("****\n").unwrap_or(text) }
+    }
+}
+
+/// In a folder that it does not trust, Gemini starts no MCP server and keeps to `default` mode, without a word.
+fn trust_in(place: &SettingsPlace) -> Trust {
+    let forced = place.env.get(TRUST_VARIABLE);
+    if forced.as_deref() == Some("false") || place.env.get("GEMINI_RESTRICTED_MODE").as_deref() == Some("true") {
+        return Trust::Refused;
+    }
+    if forced.as_deref() == Some("true") {
+        return Trust::Own;
+    }
+    let named_file = place.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(Into::into);
+    let rules = user_settings::read(&named_file.unwrap_or_else(|| place.state_folder.join("trustedFolders.json")));
+    let project = resolved(place.project);
+    let covers = |(path, level): &(&String, &Value)| {
+        let path = Path::new(path);
+        let covered = if *level == "TRUST_PARENT" { path.parent().unwrap_or(path) } else { path };
+        project.starts_with(resolved(covered))
+    };
+    let nearest = rules.as_object().into_iter().flatten().filter(covers).max_by_key(|(path, _)| path.len());
+    match nearest.map(|(_, level)| level.text()) {
+        Some("DO_NOT_TRUST") => Trust::Refused,
+        // It is told so, since it knows neither a worktree's project nor, in a sandbox, the list itself.
+        Some(_) => Trust::Granted,
+        None if place.is_vouched_for => Trust::Granted,
+        None => Trust::Undecided,
     }
 }

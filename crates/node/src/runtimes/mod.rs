@@ -2,12 +2,18 @@
 
 mod claude;
 mod codex;
+mod codex_login;
+mod codex_settings;
 mod gemini;
 pub mod opencode;
+mod opencode_rules;
+pub mod user_settings;
 
+pub use codex_login::run_as_codex;
 use model::agent::{Permissions, Runtime};
 use serde_json::{Value, json};
 
+use self::user_settings::{SettingsPlace, UserSettings};
 use crate::{Env, sandbox::Sandbox};
 
 /// How a runtime is installed and started.
@@ -63,7 +69,7 @@ pub trait Quirks: Sync {
         None
     }
 
-    fn prepare(&self, _launch: &mut Launch) -> std::io::Result<Option<opencode::SideApi>> {
+    fn prepare(&self, _launch: &mut Launch, _user: &UserSettings) -> std::io::Result<Option<opencode::SideApi>> {
         Ok(None)
     }
 
@@ -131,8 +137,27 @@ pub trait Quirks: Sync {
         json!({"session": {"notices": {}}, "elicitation": {"form": {}}})
     }
 
-    /// The mode to switch to, given the one that the session began in.
-    fn mode(&self, _current: &str, _permissions: Permissions) -> Option<&'static str> {
+    fn user_settings(&self, _place: &SettingsPlace) -> UserSettings {
+        UserSettings::default()
+    }
+
+    /// Whether a new session that began in this mode got it from the user's configuration, and so keeps it.
+    fn is_configured_mode(&self, _mode: &str) -> bool {
+        false
+    }
+
+    /// The mode in which it asks first, for when the one that its user has set is not to be had.
+    fn asking_mode(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// A command whose complaint says why the runtime finds no login, where its adapter does not.
+    fn login_check(&self, _launch: &Launch) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Why the model is being asked again, if a thought says only that.
+    fn retry_in<'a>(&self, _thought: &'a str) -> Option<&'a str> {
         None
     }
 

@@ -2,7 +2,6 @@ use std::{net::TcpListener, time::Duration};
 
 use history::{json::Loose, tools};
 use model::{
-    agent::Permissions,
     choice::Choice,
     entry::{Diff, Tool},
     question::{Field, FieldKind, Question, Reply},
@@ -10,7 +9,8 @@ use model::{
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Adapter, Forking, Launch, Quirks};
+pub use super::opencode_rules::AddedRules;
+use super::{Adapter, Forking, Launch, Quirks, user_settings::UserSettings};
 
 pub struct Opencode;
 
@@ -26,7 +26,7 @@ impl Quirks for Opencode {
         })
     }
 
-    fn prepare(&self, launch: &mut Launch) -> std::io::Result<Option<SideApi>> {
+    fn prepare(&self, launch: &mut Launch, _: &UserSettings) -> std::io::Result<Option<SideApi>> {
         // `opencode acp` also serves HTTP, by default on a fixed port and to anyone.
         let password = uuid::Uuid::new_v4().simple().to_string();
         launch.env.set("OPENCODE_SERVER_USERNAME", "opencode");
@@ -44,11 +44,6 @@ impl Quirks for Opencode {
         let client = builtin::http_client(&url).map_err(std::io::Error::other)?;
         // Over ACP it leaves this tool out, because it cannot ask there.
         launch.env.0.entry("OPENCODE_ENABLE_QUESTION_TOOL".into()).or_insert("1".into());
-        // By default it runs any command and edits any file in the folder without asking.
-        if launch.permissions == Permissions::Ask {
-            let ask = json!({"bash": "ask", "edit": "ask"});
-            launch.env.0.entry("OPENCODE_PERMISSION".into()).or_insert(ask.to_string());
-        }
         Ok(Some(SideApi { client, url, password }))
     }
 
@@ -104,6 +99,19 @@ pub struct SideNews {
 }
 
 impl SideApi {
+    /// Its whole configuration for the folder that it runs in, and its agents with the rules that follow from that.
+    pub async fn configuration(&self) -> anyhow::Result<(Value, Value)> {
+        // The first request loads the project, plugins and all.
+        let load = async |path| {
+            let response = self.request(Method::GET, path).timeout(Duration::from_secs(120)).send().await?;
+            let is_success = response.status().is_success();
+            let body: Value = response.json().await?;
+            anyhow::ensure!(is_success, "{}", body["data"]["message"].as_str().map_or(body.to_string(), str::to_owned));
+            Ok(body)
+        };
+        Ok((load("config").await?, load("agent").await?))
+    }
+
     pub async fn poll(&self, session: &str) -> reqwest::Result<SideNews> {
         let (pending, asked, statuses) =
             tokio::try_join!(self.get("permission"), self.get("question"), self.get("session/status"))?;

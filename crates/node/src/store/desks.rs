@@ -84,7 +84,7 @@ pub async fn add_turn(transaction: &DatabaseTransaction, own: OwnTurn) -> Result
         terms: Set(serde_json::to_string(&Terms::default())?),
     };
     let began = beginning.map(|beginning| JournalItem::Began(Box::new(beginning)));
-    let items = began.into_iter().chain([JournalItem::Prompted { turn, text, unattended }]).collect();
+    let items = began.into_iter().chain([JournalItem::Prompted { turn, text, unattended, by_agent: false }]).collect();
     append(transaction, &row.insert(transaction).await?.try_into()?, items).await
 }
 

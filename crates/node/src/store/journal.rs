@@ -6,11 +6,13 @@ use model::{
     Millis,
     chat::TurnState,
     choice::ChoicePatch,
-    entry::Failure,
-    ids::{ThreadId, TurnId},
-    link::{Attachment, JournalItem, JournalRow},
+    entry::{Body, Entry, Failure, Notice, Role},
+    ids::{EntryId, ThreadId, TurnId},
+    link::{Attachment, JournalItem, JournalRow, Layer},
+    transcript::{Order, Placed},
 };
 use sea_orm::{
+    ActiveModelTrait,
     ActiveValue::{NotSet, Set},
     ColumnTrait, DatabaseTransaction, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait,
     sea_query::Expr,
@@ -46,7 +48,7 @@ pub struct Turn {
 pub struct Terms {
     /// The prompt is not from the machine's owner.
     pub for_non_owner: bool,
-    /// These become the thread's choices when the turn starts.
+    /// The choices that it was sent with, where a later prompt has come with others.
     pub choices: ChoicePatch,
 }
 
@@ -118,6 +120,37 @@ impl Store {
         turns.one(&self.0).await?.map(Turn::try_from).transpose()
     }
 
+    /// Adds a running turn that the agent began by itself. It is held to the terms of `before`, whose work it goes on with.
+    pub async fn begin_agents_turn(&self, before: &Turn, first_line: u64) -> Result<Turn> {
+        let terms = Terms { for_non_owner: before.terms.for_non_owner, ..Terms::default() };
+        let row = turn::ActiveModel {
+            no: NotSet,
+            id: Set(uuid::Uuid::now_v7().to_string()),
+            thread: Set(before.thread.to_string()),
+            text: Set(String::new()),
+            state: Set(TurnState::Running.as_str().to_owned()),
+            stop_asked: Set(false),
+            first_line: Set(first_line.cast_signed()),
+            unattended: Set(before.unattended),
+            ending: Set(None),
+            terms: Set(serde_json::to_string(&terms)?),
+        };
+        let transaction = self.0.begin().await?;
+        let turn: Turn = row.insert(&transaction).await?.try_into()?;
+        let begun =
+            JournalItem::Prompted { turn: turn.id, text: String::new(), unattended: turn.unattended, by_agent: true };
+        append(&transaction, &turn, vec![begun, JournalItem::Turn { id: turn.id, state: turn.state }]).await?;
+        transaction.commit().await?;
+        Ok(turn)
+    }
+
+    /// Journals what belongs to no turn.
+    pub async fn note(&self, thread: ThreadId, items: Vec<JournalItem>) -> Result<()> {
+        let transaction = self.0.begin().await?;
+        append_as(&transaction, thread, TurnId::derive(&[&thread.to_string()]), items).await?;
+        Ok(transaction.commit().await?)
+    }
+
     pub async fn drop_turn(&self, id: TurnId) -> Result<()> {
         attachment::Entity::delete_many().filter(attachment::Column::Turn.eq(id.to_string())).exec(&self.0).await?;
         turn::Entity::delete_many().filter(turn::Column::Id.eq(id.to_string())).exec(&self.0).await?;
@@ -165,17 +198,29 @@ impl Store {
 
     pub async fn journal_of(&self, turn: TurnId) -> Result<Vec<JournalItem>> {
         let rows = journal::Entity::find().filter(journal::Column::Turn.eq(turn.to_string())).all(&self.0).await?;
-        rows.iter().map(|row| Ok(rmp_serde::from_slice(&row.item)?)).collect()
+        rows.iter().map(|row| Ok(item_of(row, row.thread.parse()?))).collect()
     }
 
     pub async fn journal_after(&self, seq: i64) -> Result<Vec<JournalRow>> {
         let query = journal::Entity::find().filter(journal::Column::Seq.gt(seq)).order_by_asc(journal::Column::Seq);
         let rows = query.limit(ROWS_PER_FRAME).all(&self.0).await?;
         let decode = |row: &journal::Model| {
-            Ok(JournalRow { seq: row.seq, thread: row.thread.parse()?, item: rmp_serde::from_slice(&row.item)? })
+            let thread = row.thread.parse()?;
+            Ok(JournalRow { seq: row.seq, thread, item: item_of(row, thread) })
         };
         rows.iter().map(decode).collect()
     }
+}
+
+/// A damaged row must not hold up all that follow it. A notice takes its place at the top of its thread.
+fn item_of(row: &journal::Model, thread: ThreadId) -> JournalItem {
+    rmp_serde::from_slice(&row.item).unwrap_or_else(|error| {
+        tracing::error!(%thread, "row {} of the journal cannot be read, and is passed over: {error}", row.seq);
+        let id = EntryId::new(thread, &format!("damaged {}", row.seq));
+        let entry = Entry::new(id, Role::Agent, None, Body::Notice(Notice::Skipped(1)));
+        let placed = Placed { order: Order::before_line(0, row.seq), entry };
+        JournalItem::Entry { id, layer: Layer::Journal, placed: Some(Box::new(placed)) }
+    })
 }
 
 pub fn states(wanted: fn(TurnState) -> bool) -> impl Iterator<Item = &'static str> {
@@ -201,6 +246,7 @@ pub async fn append_as(
             JournalItem::Blob(blob) => format!("blob {}", blob.id),
             JournalItem::Retired { successor, .. } => format!("retired {successor}"),
             JournalItem::Context { .. } => "context".to_owned(),
+            JournalItem::Folder(_) => "folder".to_owned(),
             JournalItem::Mode(_) => "mode".to_owned(),
             // Like entries, these hold text, and are erased with them.
             JournalItem::Began(_) => "entry began".to_owned(),

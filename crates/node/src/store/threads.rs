@@ -9,6 +9,7 @@ use model::{
     link::{Attachment, JournalItem, Past, ThreadSpec},
 };
 use sea_orm::{
+    ActiveModelTrait,
     ActiveValue::{NotSet, Set},
     ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, IntoActiveModel, Iterable, QueryFilter, TransactionTrait,
     sea_query::{Expr, OnConflict},
@@ -70,6 +71,14 @@ pub struct ThreadState {
     pub passed_in: Option<TurnId>,
     pub is_subagent: bool,
     pub in_widget: bool,
+    /// The names of its background jobs, so that the chat can be told of their end even after a crash.
+    pub jobs: Vec<String>,
+    /// How many notices it has had between turns. It orders them.
+    pub notices: u32,
+    /// What its tools did in turns that its session has dropped. The next prompt tells the agent.
+    pub unrecorded: String,
+    /// The chat has said that the agent does not trust its folder.
+    pub told_of_distrust: bool,
 }
 
 impl Thread {
@@ -87,12 +96,11 @@ impl Store {
         id: TurnId,
         text: String,
         files: Vec<Attachment>,
-        choices: ChoicePatch,
         stop_asked: bool,
     ) -> Result<ThreadId> {
         let transaction = self.0.begin().await?;
         let unattended = spec.unattended;
-        let terms = Terms { for_non_owner: spec.by_guest, choices };
+        let terms = Terms { for_non_owner: spec.by_guest, ..Terms::default() };
         let thread = match latest(&transaction, spec.id).await? {
             Some(mut known) => {
                 known.state.has_guest |= spec.by_guest;
@@ -170,8 +178,56 @@ impl Store {
         find(&self.0, id).await?.context("a turn without a thread")
     }
 
+    /// With the choices that hold for this turn of it.
+    pub async fn thread_for(&self, turn: &Turn) -> Result<Thread> {
+        let mut thread = self.thread(turn.thread).await?;
+        if let Some(stored) = self.turn(turn.id).await? {
+            thread.state.choices = stored.terms.choices.applied_to(thread.state.choices);
+        }
+        Ok(thread)
+    }
+
+    /// With `spares_earlier`, the turns that are open keep what they had. Otherwise the change reaches them too.
+    pub async fn choose(&self, id: ThreadId, patch: &ChoicePatch, spares_earlier: bool) -> Result<()> {
+        let transaction = self.0.begin().await?;
+        let Some(mut thread) = find(&transaction, id).await? else { return Ok(()) };
+        let open = turn::Entity::find().filter(turn::Column::Thread.eq(id.to_string()));
+        for mut row in
+            open.filter(turn::Column::State.is_in(states(|state| !state.is_over()))).all(&transaction).await?
+        {
+            let mut terms: Terms = serde_json::from_str(&row.terms)?;
+            let keep = |changed: &Option<String>, kept: Option<String>, now: &Option<String>| match changed {
+                Some(_) if spares_earlier => kept.or(Some(now.clone().unwrap_or_default())),
+                Some(_) => None,
+                None => kept,
+            };
+            let kept = terms.choices.0;
+            let now = &thread.state.choices;
+            terms.choices = ChoicePatch(Choices {
+                model: keep(&patch.0.model, kept.model, &now.model),
+                effort: keep(&patch.0.effort, kept.effort, &now.effort),
+                mode: keep(&patch.0.mode, kept.mode, &now.mode),
+                skill: keep(&patch.0.skill, kept.skill, &now.skill),
+            });
+            row.terms = serde_json::to_string(&terms)?;
+            turn::Entity::update(row.into_active_model().reset_all()).exec(&transaction).await?;
+        }
+        thread.state.choices = patch.applied_to(thread.state.choices);
+        // It may have been this that was rejected.
+        if patch.0.model.is_some() || patch.0.effort.is_some() {
+            thread.state.rejections = 0;
+        }
+        save(&transaction, &thread).await?;
+        Ok(transaction.commit().await?)
+    }
+
     pub async fn known_thread(&self, id: ThreadId) -> Result<Option<Thread>> {
         find(&self.0, id).await
+    }
+
+    pub async fn threads_with_jobs(&self) -> Result<Vec<ThreadId>> {
+        let rows = thread::Entity::find().filter(Expr::cust("json_array_length(state, '$.jobs') > 0"));
+        rows.all(&self.0).await?.iter().map(|row| Ok(row.id.parse()?)).collect()
     }
 
     /// The thread that now takes this one's prompts.
@@ -276,7 +332,12 @@ impl Store {
         let turns = turns.col_expr(turn::Column::Ending, Expr::value(None::<String>));
         turns.col_expr(turn::Column::Text, Expr::value("")).exec(&transaction).await?;
         transaction.commit().await?;
-        self.change_thread(id, |thread| thread.state.past = None).await?;
+        self.change_thread(id, |thread| {
+            thread.state.past = None;
+            thread.state.jobs.clear();
+            thread.state.unrecorded.clear();
+        })
+        .await?;
         Ok(migrations::drop_old_pages(&self.0).await?)
     }
 }

@@ -1,24 +1,27 @@
 //! Brings a thread's session up: the open one, a resumed one, a copy for a fork, or a new one.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use history::fork::Cut;
 use model::{
     agent::Permissions,
     entry::{Body, Failure, FailureKind, Notice, RecapCause},
-    link::ForkPoint,
+    link::{ForkPoint, JournalItem},
 };
-use tokio::task::spawn_blocking;
+use tokio::{sync::watch, task::spawn_blocking};
 
 use super::{overlay::Overlay, rejection::MAX_REJECTIONS};
 use crate::{
     Node,
-    acp::{Resumed, Session},
+    acp::{Resumed, Session, jobs::Jobs},
     agents::Profile,
     library::{Inspection, Root},
     now,
-    runtimes::{Forking, quirks},
+    runtimes::{Forking, quirks, user_settings::Trust},
     store::{Thread, Turn},
 };
 
@@ -47,6 +50,7 @@ pub struct Connecting<'a> {
     pub thread: &'a Thread,
     pub turn: &'a mut Turn,
     pub overlay: &'a mut Overlay,
+    pub jobs: &'a watch::Sender<Jobs>,
 }
 
 impl Connecting<'_> {
@@ -86,30 +90,61 @@ impl Connecting<'_> {
         if thread.answered && before.is_missing && open.is_none() && quirks(agent.settings.runtime).resumes_blindly() {
             return Err(Obstacle::Retire(RecapCause::CannotResume));
         }
+        // A state folder of our own making is lent the settings of the agent's usual one.
+        let settings_folder = thread.state_folder.as_deref().filter(|it| !Path::new(it).starts_with(&node.folder));
+        let user_settings = node.user_settings(agent, &folder, settings_folder, launch.permissions).await?;
+        self.tell_of_folder(&folder, user_settings.trust).await?;
         let mut session = match open {
-            Some(session) if session.launch == launch => session,
+            Some(session) if session.launch == launch && session.user_settings == user_settings => session,
             stale => {
                 if let Some(mut stale) = stale {
                     stale.end().await;
                 }
-                let mut session = Session::launch(launch).await?;
-                self.open(&mut session).await?;
+                let mut session = Session::launch(launch, user_settings, self.jobs.clone()).await?;
+                self.open(&mut session, before).await?;
                 session
             }
         };
-        let mut choices = thread.state.choices.clone();
+        // A choice may have been made while the agent started.
+        let mut choices = node.store.thread_for(self.turn).await?.state.choices;
         choices.model = choices.model.or(agent.settings.model.clone());
         session.choose(&choices, before.facts.model.as_deref()).await?;
+        self.show_mode_in_force(&session, choices.mode).await?;
         Ok(session)
+    }
+
+    /// A runtime may start in another mode than we took it to, as under a policy of its organisation.
+    async fn show_mode_in_force(&mut self, session: &Session, chosen: Option<String>) -> Result<()> {
+        let shown = chosen.or(session.user_settings.mode.clone()).or(self.agent.state.catalogue.usual.mode.clone());
+        if let Some(mode) = session.options.mode().filter(|mode| shown.is_some_and(|shown| shown != *mode)) {
+            self.node.store.change_thread(self.thread.id, |it| it.state.choices.mode = Some(mode.clone())).await?;
+            self.overlay.note(JournalItem::Mode(mode));
+        }
+        Ok(())
+    }
+
+    /// Tells the chat where it really works, and once that the agent holds back its tools there.
+    async fn tell_of_folder(&mut self, folder: &str, trust: Trust) -> Result<()> {
+        let state = &self.thread.state;
+        if state.private.is_none() && !state.in_widget && self.thread.folder.as_deref() != Some(folder) {
+            self.overlay.note(JournalItem::Folder(folder.to_owned()));
+        }
+        if matches!(trust, Trust::Undecided | Trust::Refused) && !state.told_of_distrust && !state.in_widget {
+            let folder = self.node.project_of(folder.as_ref()).display().to_string();
+            self.overlay
+                .keep("distrust", Body::Notice(Notice::Untrusted { folder, can_trust: trust == Trust::Undecided }));
+            self.node.store.change_thread(self.thread.id, |thread| thread.state.told_of_distrust = true).await?;
+        }
+        Ok(())
     }
 
     fn state_folder(&self) -> Option<PathBuf> {
         self.node.state_folder_for(self.agent, self.thread)
     }
 
-    async fn open(&mut self, session: &mut Session) -> Result<(), Obstacle> {
+    async fn open(&mut self, session: &mut Session, before: &Inspection) -> Result<(), Obstacle> {
         if let Some(id) = &self.thread.session {
-            match session.resume(id).await? {
+            match session.resume(id, before.is_missing || !self.thread.answered).await? {
                 Resumed::Yes => return Ok(()),
                 Resumed::Never if self.thread.answered => return Err(Obstacle::Retire(RecapCause::CannotResume)),
                 Resumed::Never => {}
@@ -118,7 +153,7 @@ impl Connecting<'_> {
         if let Some((past, point)) = self.thread.state.past.as_ref().and_then(|past| Some((past, past.fork.as_ref()?)))
         {
             if let Some(id) = self.fork(session, point).await?
-                && matches!(session.resume(&id).await?, Resumed::Yes)
+                && matches!(session.resume(&id, false).await?, Resumed::Yes)
             {
                 return Ok(());
             }

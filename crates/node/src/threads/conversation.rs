@@ -11,6 +11,7 @@ use model::{
     chat::TurnState,
     entry::{Failure, FailureKind},
     ids::CallKey,
+    job::JobState,
     link::JournalItem,
     usage::{Call, Usage},
 };
@@ -52,6 +53,14 @@ const STOP_GRACE: Duration = Duration::from_secs(4);
 const SIDE_POLL: Duration = Duration::from_millis(500);
 /// How often an unattended turn's transcript is looked at for new calls. A person's is less urgent.
 const METER_EVERY: Duration = Duration::from_millis(200);
+
+/// What sets a turn going, which also decides when it is over.
+pub enum Opening<'a> {
+    /// The blocks of a prompt. The turn lasts until the agent answers it.
+    Prompt(&'a [Value]),
+    /// The agent has begun by itself, and may have asked something already. The turn lasts while it works or asks.
+    Unprompted(Option<Incoming>),
+}
 
 pub struct Conversation<'a> {
     pub(super) node: &'a Arc<Node>,
@@ -96,15 +105,15 @@ impl<'a> Conversation<'a> {
 
     pub async fn run(
         mut self,
-        blocks: &[Value],
+        opening: Opening<'_>,
         inbox: &mut UnboundedReceiver<Message>,
         meter: &SharedMeter,
     ) -> Result<Outcome> {
-        let outcome = self.follow(blocks, inbox, meter).await?;
+        let outcome = self.follow(opening, inbox, meter).await?;
         Ok(match (outcome, self.halted, self.retrying) {
             // OpenCode waits out a limit by itself, for as long as that takes.
             (Outcome::Stopped, Some(FailureKind::Silent), Some(detail)) => {
-                Outcome::Outage(Failure { kind: FailureKind::Model, detail })
+                Outcome::Outage(Failure { kind: FailureKind::Model, detail }, None)
             }
             (Outcome::Stopped, Some(kind), _) => Outcome::Failed(Failure { kind, detail: String::new() }),
             (outcome, ..) => outcome,
@@ -113,16 +122,30 @@ impl<'a> Conversation<'a> {
 
     async fn follow(
         &mut self,
-        blocks: &[Value],
+        opening: Opening<'_>,
         inbox: &mut UnboundedReceiver<Message>,
         meter: &SharedMeter,
     ) -> Result<Outcome> {
-        let prompt = self.session.prompt(blocks);
+        let prompt = match opening {
+            Opening::Prompt(blocks) => Some(self.session.prompt(blocks)),
+            Opening::Unprompted(Some(Incoming::Request { id, method, params })) => {
+                self.take_request(id, &method, &params).await?;
+                None
+            }
+            Opening::Unprompted(_) => None,
+        };
         let (mut stirred, mut next_look) = (self.node.queues.stirred.subscribe(), Instant::now() + METER_EVERY);
         let is_metered = self.turn.unattended || self.overlay.has_transcript;
         let (_poller, mut side_news) = self.poll_side_api();
         let (mut flushed, mut next_tail) = (Instant::now() - FLUSH_EVERY, Instant::now());
         loop {
+            self.tell_of_jobs().await?;
+            if prompt.is_none()
+                && let Some(outcome) = self.unprompted_outcome()
+            {
+                self.cancel_requests();
+                return Ok(outcome);
+            }
             let (since, model_works) = (Instant::now(), !self.requests.are_open() && !self.overlay.has_running_tool());
             let mut result = None;
             let next_flush = match self.overlay.has_changes() {
@@ -149,8 +172,8 @@ impl<'a> Conversation<'a> {
                     next_look = Instant::now() + METER_EVERY * if self.turn.unattended { 1 } else { 5 };
                 }
                 Some(news) = side_news.recv() => self.take_side_news(news).await?,
-                message = self.session.rpc.next() => match message {
-                    Incoming::Response { id, result: answer } if id == prompt => result = Some(answer),
+                message = self.session.next() => match message {
+                    Incoming::Response { id, result: answer } if Some(id) == prompt => result = Some(answer),
                     Incoming::Response { result, .. } => self.observe(&result.unwrap_or_default()).await?,
                     Incoming::Request { id, method, params } => self.take_request(id, &method, &params).await?,
                     Incoming::Notification { method, params } => {
@@ -172,6 +195,27 @@ impl<'a> Conversation<'a> {
             if let Some(result) = result {
                 self.cancel_requests();
                 return Ok(self.outcome(result).await);
+            }
+        }
+    }
+
+    async fn tell_of_jobs(&mut self) -> Result<()> {
+        for notice in self.node.take_job_notices(self.turn.thread, &self.session.jobs).await? {
+            self.overlay.add_notice(notice);
+        }
+        Ok(())
+    }
+
+    /// How a turn without a prompt has ended, if it has.
+    fn unprompted_outcome(&self) -> Option<Outcome> {
+        match self.session.jobs.borrow().own_turn().map(|turn| turn.state) {
+            Some(JobState::Running) => None,
+            _ if self.stop_by.is_some() => Some(Outcome::Stopped),
+            None => (!self.requests.are_open()).then_some(Outcome::Done),
+            Some(JobState::Completed) => Some(Outcome::Done),
+            Some(JobState::Stopped | JobState::Ended) => Some(Outcome::Stopped),
+            Some(JobState::Failed) => {
+                Some(Outcome::Failed(Failure { kind: FailureKind::Model, detail: String::new() }))
             }
         }
     }
@@ -254,10 +298,13 @@ impl<'a> Conversation<'a> {
             Some(api) => api.failed_status(&self.session.id).await,
             None => None,
         };
-        if is_rejection(&error, status) {
+        let (is_limit, resets_at) = self.session.limit_in(&error);
+        if is_limit {
+            Outcome::Outage(failure, resets_at)
+        } else if is_rejection(&error, status) {
             Outcome::Rejected(failure)
         } else if failure.kind == FailureKind::Model && is_outage(&error, status) {
-            Outcome::Outage(failure)
+            Outcome::Outage(failure, None)
         } else {
             Outcome::Failed(failure)
         }
@@ -274,6 +321,10 @@ impl<'a> Conversation<'a> {
         match message {
             Message::Stop(turn) if turn == self.turn.id && self.stop_by.is_none() => {
                 self.stop_by = Some(Instant::now() + STOP_GRACE);
+                self.session.jobs.send_modify(|jobs| {
+                    jobs.cut_off(self.overlay.running_calls());
+                    jobs.stop_own_turn();
+                });
                 self.session.cancel();
                 // Gemini does not stop while a request is unanswered.
                 self.cancel_requests();

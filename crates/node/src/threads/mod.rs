@@ -2,12 +2,15 @@
 
 mod connect;
 mod conversation;
+mod ending;
+mod idle;
 mod jobs;
 mod overlay;
 mod prompt;
 mod rejection;
 mod requests;
 mod rules;
+mod settings;
 mod settle;
 mod spending;
 mod worker;
@@ -43,7 +46,7 @@ pub struct Threads {
     waiting_for_slot: watch::Sender<usize>,
     /// Once true, running turns end as interrupted, and no other starts.
     closing: watch::Sender<bool>,
-    jobs: jobs::Jobs,
+    jobs: jobs::JobsByThread,
 }
 
 enum Message {
@@ -93,6 +96,9 @@ impl Node {
         for turn in self.store.open_turns(None).await? {
             self.wake(turn.thread);
         }
+        for thread in self.store.threads_with_jobs().await? {
+            self.wake(thread);
+        }
         self.start_dispatchers();
         self.start_tasks().await?;
         self.start_bots().await
@@ -130,14 +136,12 @@ impl Node {
 
     pub(crate) async fn obey(self: &Arc<Self>, command: Command) -> Result<()> {
         let (thread, message) = match command {
-            Command::Prompt { thread, turn, text, attachments, choices } => (
-                self.store.accept_prompt(*thread, turn, text, attachments, choices, false).await?,
-                Message::QueueChanged,
-            ),
-            Command::Recall { thread, turn, text } => (
-                self.store.accept_prompt(*thread, turn, text, Vec::new(), Default::default(), true).await?,
-                Message::QueueChanged,
-            ),
+            Command::Prompt { thread, turn, text, attachments } => {
+                (self.store.accept_prompt(*thread, turn, text, attachments, false).await?, Message::QueueChanged)
+            }
+            Command::Recall { thread, turn, text } => {
+                (self.store.accept_prompt(*thread, turn, text, Vec::new(), true).await?, Message::QueueChanged)
+            }
             Command::Stop { thread, turn } => {
                 self.store.ask_to_stop(turn).await?;
                 (thread, Message::Stop(turn))
@@ -148,21 +152,20 @@ impl Node {
             }
             Command::Answer { thread, request, answer } => (thread, Message::Answer(request, answer)),
             Command::Reply { thread, question, reply } => (thread, Message::Reply(question, reply)),
-            Command::Choose { thread, agent, patch, is_default } => {
+            Command::Choose { thread, agent, patch, is_default, spares_earlier } => {
                 let thread = self.store.latest_thread(thread).await?;
-                self.store
-                    .change_thread(thread, |thread| {
-                        thread.state.choices = patch.applied_to(thread.state.choices.clone());
-                        // It may have been this that was rejected.
-                        if patch.0.model.is_some() || patch.0.effort.is_some() {
-                            thread.state.rejections = 0;
-                        }
-                    })
-                    .await?;
+                self.store.choose(thread, &patch, spares_earlier).await?;
                 if is_default && self.agents.get(agent).is_ok() {
                     self.remember_choices(agent, &patch).await?;
                 }
-                (thread, patch.0.mode.filter(|mode| !mode.is_empty()).map_or(Message::QueueChanged, Message::Mode))
+                (
+                    thread,
+                    patch
+                        .0
+                        .mode
+                        .filter(|mode| !mode.is_empty() && !spares_earlier)
+                        .map_or(Message::QueueChanged, Message::Mode),
+                )
             }
             Command::Brief { thread, recap } => {
                 self.store

@@ -58,6 +58,19 @@ impl Overlay {
         overlay
     }
 
+    /// For a turn that the agent began by itself.
+    pub fn begin_unprompted(turn: &Turn, reason: String) -> Self {
+        let mut overlay = Self::recover(turn, Vec::new());
+        overlay.keep("prompt", Body::Notice(Notice::OwnTurn(reason)));
+        overlay
+    }
+
+    /// The place of a thread's notice of this number, after all of the turn `turn_no`, which ended before `line`.
+    pub fn order_after(turn_no: i64, line: u64, notice_no: u32) -> Order {
+        let half = ENTRIES_PER_TURN / 2;
+        Order::before_line(line, turn_no * ENTRIES_PER_TURN + half + i64::from(notice_no) % half)
+    }
+
     /// The overlay as far as it was journalled.
     pub fn recover(turn: &Turn, items: Vec<JournalItem>) -> Self {
         let entry = |item| match item {
@@ -133,13 +146,18 @@ impl Overlay {
     pub fn apply(&mut self, update: &Value, quirks: &dyn Quirks) {
         match update["sessionUpdate"].text() {
             "agent_message_chunk" => self.chunk(update, Body::Reply, quirks),
-            "agent_thought_chunk" => self.chunk(update, Body::Thinking, quirks),
+            "agent_thought_chunk" => match quirks.retry_in(update["content"]["text"].text()) {
+                Some(reason) => self.show_retry(reason),
+                None => self.chunk(update, Body::Thinking, quirks),
+            },
             "tool_call" | "tool_call_update" => _ = self.tool_call(update, quirks),
             "plan" => self.show("plan", Body::Todos(update["entries"].items().iter().map(tools::todo).collect())),
             "usage_update" if update["used"].count() > 0 => {
                 self.note(JournalItem::Context { used: update["used"].count(), size: update["size"].count() });
             }
             "notice" if update["_meta"]["retrying"].is_true() => self.show_retry(update["title"].text()),
+            // The job's own notice says so.
+            "notice" if update["title"] == "Task stopped by user" => {}
             "notice" => {
                 let text = [update["title"].text(), update["description"].text()].join("\n");
                 let layer = if update["_meta"]["lasting"].is_true() { Layer::Journal } else { Layer::Overlay };
@@ -151,6 +169,12 @@ impl Overlay {
 
     fn chunk(&mut self, update: &Value, body: fn(Message) -> Body, quirks: &dyn Quirks) {
         let text = quirks.chunk(update["content"]["text"].text());
+        // Claude sends the output of some of its own commands twice.
+        let is_repeat =
+            text.contains('\n') && self.streamed().is_some_and(|(_, streamed)| streamed.trim() == text.trim());
+        if is_repeat && self.is_command() {
+            return;
+        }
         let images = self.blobs.images(std::slice::from_ref(&update["content"]));
         let kind = body(Message::default()).kind();
         if let Some((index, _)) = self.streaming.as_ref().filter(|(_, message)| *message == update["messageId"])
@@ -198,6 +222,18 @@ impl Overlay {
         self.tools().any(|tool| tool.result.status == ToolStatus::Running)
     }
 
+    /// The agent's ids of the tool calls that are not over.
+    pub fn running_calls(&self) -> Vec<String> {
+        let running = self.tool_calls.iter().filter(|(_, call)| call.tool().result.status == ToolStatus::Running);
+        running.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Whether the prompt looks like one of the agent's own commands.
+    pub fn is_command(&self) -> bool {
+        let prompt = self.entries.first().map(|(_, placed)| &placed.entry.body);
+        matches!(prompt, Some(Body::Prompt(prompt)) if prompt.text.shown.starts_with('/'))
+    }
+
     pub fn has_answer(&self) -> bool {
         self.entries.iter().any(|(_, placed)| matches!(placed.entry.body, Body::Reply(_) | Body::Tool(_)))
     }
@@ -211,6 +247,10 @@ impl Overlay {
             Body::Tool(tool) => Some(&**tool),
             _ => None,
         })
+    }
+
+    pub fn add_notice(&mut self, notice: Notice) {
+        self.keep(&format!("notice {}", self.entries.len()), Body::Notice(notice));
     }
 
     /// Adds a request to the person.

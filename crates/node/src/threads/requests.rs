@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use model::{
-    entry::{Answer, Body, Decision, Permission, RuleScope, Tool},
+    entry::{Answer, Body, Decision, Permission, RuleScope, Tool, ToolKind},
     ids::{EntryId, ThreadId},
     question::{FieldKind, Question, Reply},
 };
@@ -86,6 +86,12 @@ impl Conversation<'_> {
         let (is_private, thread) = (self.session.launch.is_private, self.node.store.thread(self.turn.thread).await?);
         if self.stop_by.is_some() || thread.state.in_widget {
             permit(self.session, asker, None);
+        } else if is_ruled_out(self.session, &tool) {
+            // Neither a rule nor a person is asked, and the chat shows what was refused.
+            let refused = Permission { tool, rule: None, decision: Some(Decision::Denied) };
+            self.overlay.ask(Body::Permission(Box::new(refused)));
+            self.requests.denied = true;
+            permit(self.session, asker, Some(false));
         } else if self.session.quirks.is_harmless(&tool.name)
             || (is_private && tool.name.contains("multiagent") && tool.name.ends_with(crate::private::WORKSPACE_TOOL))
             || self.node.allows_all(self.turn, &thread)
@@ -184,22 +190,36 @@ fn permit(session: &Session, asker: Asker, allow: Option<bool>) {
     }
 }
 
-/// Between turns nobody is there to ask, so only the saved rules allow anything.
-pub async fn answer_unattended(
+/// Plan mode never edits, and an agent whose user has ruled out leaving its sandbox never does.
+fn is_ruled_out(session: &Session, tool: &Tool) -> bool {
+    let edits = matches!(tool.kind, ToolKind::Edit | ToolKind::Write) || !tool.diffs.is_empty();
+    let leaves_sandbox = edits || tool.kind == ToolKind::Shell;
+    (edits && session.is_planning() && tool.kind != ToolKind::Plan)
+        || (leaves_sandbox && session.user_settings.refuses_escalation)
+}
+
+/// Answers a request that came between turns, as from a sub-agent that outlived its prompt.
+/// Returns false if only a person can.
+pub async fn answer_between_turns(
     node: &Node,
     thread: ThreadId,
     session: &Session,
     id: &Value,
     method: &str,
     params: &Value,
-) {
+) -> Result<bool> {
     if method != PERMISSION_METHOD {
-        return session.rpc.refuse(id);
+        session.rpc.refuse(id);
+        return Ok(true);
     }
     let mut call = ToolCall::new(&params["toolCall"], session.quirks);
     call.update(&params["toolCall"]);
-    let rule =
-        call.is_exact(session.quirks).then(|| rules::scope(&call.tool(), &session.launch.folder, &rules::home(node)));
-    let allowed = async { rules::allows(node, node.store.thread(thread).await?.agent, rule.as_ref()).await };
-    session.answer_permission(id, &params["options"], Some(allowed.await.unwrap_or(false)));
+    let tool = call.tool();
+    let rule = call.is_exact(session.quirks).then(|| rules::scope(&tool, &session.launch.folder, &rules::home(node)));
+    let agent = node.store.thread(thread).await?.agent;
+    let is_allowed = !is_ruled_out(session, &tool) && rules::allows(node, agent, rule.as_ref()).await?;
+    if is_allowed {
+        session.answer_permission(id, &params["options"], Some(true));
+    }
+    Ok(is_allowed)
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use model::{
+    Millis,
     chat::TurnState,
-    entry::{Body, Decision, Failure, Notice, Role, ToolStatus},
+    entry::{Body, Decision, Failure, Notice, Role, Tool, ToolStatus},
     ids::EntryId,
     link::{JournalItem, Layer},
     question::Reply,
@@ -15,6 +16,8 @@ use model::{
 use super::overlay::Overlay;
 use crate::library::Inspection;
 
+const TOLD_OUTPUT_CHARS: usize = 300;
+
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     Done,
@@ -22,8 +25,8 @@ pub enum Outcome {
     Failed(Failure),
     /// The provider refused the request itself, and would again.
     Rejected(Failure),
-    /// A limit or an outage of the provider, which passes by itself.
-    Outage(Failure),
+    /// A limit or an outage of the provider, which passes by itself, with the time of its end if the agent gave one.
+    Outage(Failure, Option<Millis>),
 }
 
 impl Outcome {
@@ -31,12 +34,12 @@ impl Outcome {
         match self {
             Self::Done => TurnState::Done,
             Self::Stopped => TurnState::Stopped,
-            Self::Failed(_) | Self::Rejected(_) | Self::Outage(_) => TurnState::Failed,
+            Self::Failed(_) | Self::Rejected(_) | Self::Outage(..) => TurnState::Failed,
         }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        let (Self::Failed(failure) | Self::Rejected(failure) | Self::Outage(failure)) = self else { return None };
+        let (Self::Failed(failure) | Self::Rejected(failure) | Self::Outage(failure, _)) = self else { return None };
         Some(failure)
     }
 }
@@ -47,14 +50,24 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
     let is_whole = outcome == Outcome::Done && written.has_answer() && !written.facts.turn_open;
     let (own, end) = own_part(&overlay, written);
     let mut hidden: Vec<EntryId> = Vec::new();
+    // A command such as `/context` calls no model. The transcript has its output too, but as bare text.
+    if overlay.is_command() && overlay.has_answer() && !written.has_answer() && outcome == Outcome::Done {
+        let outputs = own.iter().filter(|it| matches!(it.entry.body, Body::Notice(Notice::Info(_))));
+        let is_reply = |(_, placed): &(Layer, Placed)| matches!(placed.entry.body, Body::Reply(_));
+        hidden.extend(outputs.filter(|_| overlay.entries.iter().any(is_reply)).map(|it| it.entry.id));
+    }
+    let is_cut_off = outcome != Outcome::Done;
     let ending = match outcome {
         Outcome::Done => None,
         Outcome::Stopped => Some(Body::Notice(Notice::Stopped)),
-        Outcome::Failed(failure) | Outcome::Rejected(failure) | Outcome::Outage(failure) => Some(Body::Error(failure)),
+        Outcome::Failed(failure) | Outcome::Rejected(failure) | Outcome::Outage(failure, _) => {
+            Some(Body::Error(failure))
+        }
     };
     let ending = ending.map(|body| {
-        let tells_the_same =
-            |other: &Body| matches!((other, &body), (Body::Error(_), Body::Error(_))) || *other == body;
+        let tells_the_same = |other: &Body| {
+            matches!((other, &body), (Body::Error(_), Body::Error(_)) | (Body::Notice(Notice::Stopped), _))
+        };
         hidden.extend(own.iter().filter(|it| tells_the_same(&it.entry.body)).map(|it| it.entry.id));
         overlay.keep("ending", body)
     });
@@ -98,7 +111,11 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
                     layer = Layer::Journal;
                     (placed.entry.call, placed.entry.records) = (twin.entry.call.clone(), twin.entry.records.clone());
                 }
-                twin.is_none() || left_open.is_some()
+                // Gemini takes a turn that was cut off out of its transcript, with the calls that had run.
+                if twin.is_none() && is_cut_off {
+                    layer = Layer::Journal;
+                }
+                (twin.is_none() && !is_compaction(tool)) || left_open.is_some()
             }
             Body::Todos(_) | Body::Notice(_) => !written.is_expected,
             _ => twin.is_none(),
@@ -107,6 +124,27 @@ pub fn settle(mut overlay: Overlay, written: &Inspection, outcome: Outcome) -> V
     }
     items.extend(hidden.into_iter().map(|id| JournalItem::Entry { id, layer: Layer::Journal, placed: None }));
     items
+}
+
+/// Adapters show a compaction as a tool call while it runs. The transcript has a notice for it.
+fn is_compaction(tool: &Tool) -> bool {
+    tool.name == "Compact conversation"
+}
+
+/// What the calls of a turn did, for those of them that its transcript lacks. Empty if it has them all.
+pub fn unrecorded_calls(overlay: &Overlay, written: &Inspection) -> String {
+    let mut told = String::new();
+    for (_, placed) in &overlay.entries {
+        if let Body::Tool(tool) = &placed.entry.body
+            && written.entries.iter().all(|other| other.entry.id != placed.entry.id)
+        {
+            let status =
+                if tool.result.status == ToolStatus::Running { "cut off" } else { tool.result.status.as_str() };
+            let output = one_line(&tool.result.output.shown, TOLD_OUTPUT_CHARS);
+            told += &format!("- {} {} ({status}) {output}\n", tool.name, tool.subject);
+        }
+    }
+    told
 }
 
 /// After a crash, a terminal may have added turns of its own. Gives our turn's entries, and the position of its end.

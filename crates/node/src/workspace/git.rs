@@ -59,7 +59,7 @@ impl Node {
             return Err(AppError::NoSuchFolder(folder.to_owned()));
         }
         // Most chats outside a repository start without a process being run for nothing.
-        if !Path::new(folder).ancestors().any(|folder| folder.join(".git").exists()) {
+        if !Path::new(folder).ancestors().any(is_top) {
             return Err(AppError::NotARepository);
         }
         let asked = [
@@ -157,7 +157,7 @@ impl Git {
 
 /// The top of the working tree that holds the folder, or else the folder.
 pub fn top_of(folder: &Path) -> &Path {
-    folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(folder)
+    folder.ancestors().find(|top| is_top(top)).unwrap_or(folder)
 }
 
 /// A path as git takes it, with `*` and `:` meaning themselves.
@@ -168,4 +168,9 @@ pub fn literal(path: &str) -> String {
 /// The items of output that was asked for with `-z`.
 pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|item| !item.is_empty())
+}
+
+/// An empty `.git` makes no repository. Codex's sandbox leaves one in the folders that it may write, `/tmp` among them.
+fn is_top(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
 }
