@@ -106,7 +106,8 @@ test("a background job is listed with its output, also after a reload, until it 
   await hydrated(page);
   await page.locator(".jobs summary").click();
   await expect(page.locator(".jobs pre")).toHaveText("Listening on port 5173");
-  await expect(page.getByRole("combobox", { name: "Model", exact: true }).locator("option", { hasText: /^claude-/ })).toHaveCount(0);
+  await expect(mode(page)).toBeVisible();
+  await expect(page.getByRole("combobox", { name: "Model", exact: true }).locator("option:checked")).toHaveText(/^(Opus|Default)/);
   await page.screenshot({ path: info.outputPath("jobs.png") });
   await page.setViewportSize({ width: 360, height: 740 });
   await page.screenshot({ path: info.outputPath("jobs-phone.png") });

@@ -2,7 +2,7 @@
 
 mod joining;
 
-use icondata_lu::{LuPlus, LuServer, LuUnplug};
+use icondata_lu::{LuPencil, LuPlus, LuServer, LuTrash2, LuUnplug};
 pub use joining::address_advice;
 use leptos::{prelude::*, server_fn::codec::Json};
 use model::{
@@ -16,6 +16,7 @@ use model::{
 #[cfg(feature = "ssr")]
 use crate::remote::respond;
 use crate::{
+    list::actions::rename_dialog,
     live::Live,
     locales::{fill, t},
     remote::Problem,
@@ -31,6 +32,16 @@ async fn fetch_fleet(since: Millis) -> Result<Vec<Machine>, Problem> {
 #[server(prefix = "/ui", endpoint = "revoke_node", input = Json)]
 async fn revoke_node(node: NodeId) -> Result<(), Problem> {
     respond(|hub, viewer| async move { hub.revoke_node(&viewer, node).await }).await
+}
+
+#[server(prefix = "/ui", endpoint = "rename_node", input = Json)]
+async fn rename_node(node: NodeId, name: String) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.rename_node(&viewer, node, &name).await.map(drop) }).await
+}
+
+#[server(prefix = "/ui", endpoint = "clear_node", input = Json)]
+async fn clear_node(node: NodeId) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.clear_node(&viewer, node).await }).await
 }
 
 #[component]
@@ -63,6 +74,10 @@ pub fn FleetPage() -> impl IntoView {
 fn card(Machine { node, agents }: Machine) -> AnyView {
     let (modal, id, question) = (Modal::get(), node.id, fill(t().revoke_machine_question, &node.name));
     let revoke = move |_| modal.confirm(t().revoke_machine, question.clone(), t().revoke, move || revoke_node(id));
+    let clear_question = fill(t().clear_machine_question, &node.name);
+    let clear = move |_| modal.confirm(t().clear_machine, clear_question.clone(), t().remove, move || clear_node(id));
+    let old_name = node.name.clone();
+    let rename = move |_| rename_dialog(modal, old_name.clone(), move |name| rename_node(id, name));
     let (state, name) = match node.online {
         true => ("ready", t().online),
         false => ("offline", if node.revoked { t().revoked } else { t().offline }),
@@ -83,7 +98,11 @@ fn card(Machine { node, agents }: Machine) -> AnyView {
                 <h2>{node.name.clone()}</h2>
                 <span class="badge" data-status=state>{name}</span>
                 <small>{node.local.then_some(t().hubs_machine)}" "{(!node.own).then_some(node.owner)}</small>
-                <span class="actions">{(!node.local && !node.revoked).then(|| icon_button(LuUnplug, t().revoke_machine, revoke))}</span>
+                <span class="actions">
+                    {node.own.then(|| icon_button(LuPencil, t().rename, rename))}
+                    {(!node.local && !node.revoked).then(|| icon_button(LuUnplug, t().revoke_machine, revoke))}
+                    {node.revoked.then(|| icon_button(LuTrash2, t().clear_machine, clear))}
+                </span>
             </header>
             {(!node.online && !node.revoked).then(|| hint(t().offline_hint))}
             {table}

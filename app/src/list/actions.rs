@@ -107,15 +107,23 @@ pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
 }
 
 fn rename(modal: Modal, chat: &Chat) {
-    let (id, title) = (chat.id, chat.title.clone());
+    let id = chat.id;
+    rename_dialog(modal, chat.title.clone(), move |title| {
+        change_chat(id, ChatPatch { title: Some(title), ..ChatPatch::default() })
+    });
+}
+
+pub fn rename_dialog<Work>(modal: Modal, name: String, rename: impl Fn(String) -> Work + Copy + Send + Sync + 'static)
+where
+    Work: Future<Output = Result<(), Problem>> + 'static,
+{
     modal.show(t().rename, move || {
         let errand = Errand::default();
         let save = move |event: web_sys::SubmitEvent| {
-            let title = Some(browser::value_of(&browser::submitted(&event), "title"));
-            modal.close_after(errand, change_chat(id, ChatPatch { title, ..ChatPatch::default() }));
+            modal.close_after(errand, rename(browser::value_of(&browser::submitted(&event), "title")));
         };
         let select = |event: web_sys::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
-        let input = view! { <input name="title" value=title.clone() required autofocus autocomplete="off" on:focus=select /> };
+        let input = view! { <input name="title" value=name.clone() required autofocus autocomplete="off" on:focus=select /> };
         let go = view! { <button class="button primary" disabled=errand.busy>{t().save}</button> };
         view! { <form class="stack" on:submit=save>{labelled(t().name, input.into_any())}{modal.footer(errand, go.into_any())}</form> }.into_any()
     });

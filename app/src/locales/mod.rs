@@ -235,6 +235,7 @@ impl Strings {
             AppError::DiskFull => self.error_disk_full,
             AppError::LongRecording => return fill(self.error_long_recording, MAX_ATTACHED_MB),
             AppError::Transcription(detail) => return fill(self.error_transcription, detail),
+            AppError::NotRevoked => self.error_not_revoked,
             AppError::JobGoesOn => self.error_job_goes_on,
             AppError::NodeOffline => self.error_node_offline,
             AppError::Invalid(detail) => return fill(self.error_invalid, detail),

@@ -604,6 +604,10 @@ strings! {
         "Хаб работает по HTTP, поэтому ключи и чаты пойдут без шифрования.";
     address_fix: "Put it behind an HTTPS proxy and give that as --public-url, or start it like this:",
         "Поставьте его за HTTPS-прокси и укажите адрес в --public-url либо запустите так:";
+    error_not_revoked: "Revoke the machine first.", "Сначала отзовите доступ машины.";
+    clear_machine: "Remove from the list", "Убрать из списка";
+    clear_machine_question: "Remove “{}” and its agents from the lists? Its chats and their spend stay. It comes back if it joins again.",
+        "Убрать «{}» и её агентов из списков? Её чаты и расходы останутся. Она вернётся, если подключится снова.";
     revoke_machine: "Revoke the machine", "Отключить машину";
     revoke_machine_question: "Cut {} off? Its chats stay, and it can join again with a new key.",
         "Отключить {}? Чаты останутся, а машину можно будет подключить заново с новым ключом.";

@@ -49,6 +49,9 @@ impl Hub {
             let (id, own) = (row.id.parse()?, row.owner == viewer.user.no);
             if own || viewer.user.admin || hosts.contains(&id) {
                 let (online, revoked) = (self.links.get(id).is_some(), !row.local && !admitted.contains(&row.id));
+                if revoked && crate::machines::is_cleared(&self.db.pool, id).await? {
+                    continue;
+                }
                 let owner = viewer.name_of(row.owner);
                 nodes.push(Node { id, name: row.name, online, local: row.local, owner, own, revoked });
             }
@@ -127,11 +130,7 @@ impl Hub {
 
     /// Its link is cut, and its chats stay. It can join again with a new key.
     pub async fn revoke_node(&self, viewer: &Viewer, id: NodeId) -> Result<()> {
-        let node = self.nodes(viewer).await?.into_iter().find(|node| node.id == id).ok_or(AppError::NotFound)?;
-        if !node.own {
-            viewer.require_admin()?;
-        }
-        if node.local {
+        if self.managed_node(viewer, id).await?.local {
             return Err(AppError::Invalid("the hub's own machine has no credential; use --no-local-node".into()).into());
         }
         self.forget_credential_of(id).await?;

@@ -2,7 +2,15 @@
 
 use model::{error::AppError, ids::ChatId, job::Job, link::Request, sharing::Access};
 
-use crate::{Hub, Result, Viewer, chats::thread_of, db::thread, handoff::threads_of, links::content_of};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+
+use crate::{
+    Error, Hub, Result, Viewer,
+    chats::thread_of,
+    db::{thread, turn},
+    handoff::threads_of,
+    links::{Link, content_of},
+};
 
 impl Hub {
     /// Those that run now. A machine that is offline shows none.
@@ -34,6 +42,26 @@ impl Hub {
             }
         }
         Ok(all)
+    }
+
+    /// A job must not outlive the right to prompt of whoever prompted its chat last.
+    pub(crate) async fn end_jobs_without_access(&self, link: &Link) -> Result<()> {
+        for id in content_of!(link.request(Request::ThreadsWithJobs).await?, Threads) {
+            let named = thread::Entity::find().filter(thread::Column::Id.eq(id.to_string()));
+            let Some(thread) = named.one(&self.db.pool).await? else { continue };
+            let turns = turn::Entity::find().filter(turn::Column::Chat.eq(thread.chat)).order_by_desc(turn::Column::No);
+            let Some(last) = turns.one(&self.db.pool).await? else { continue };
+            let access = match self.sender_of(&last).await {
+                Err(Error(AppError::SignedOut)) => None,
+                sender => self.access_to(&sender?, thread.agent.parse()?),
+            };
+            if access < Some(Access::Prompt) {
+                for job in content_of!(link.request(Request::Jobs(id)).await?, Jobs) {
+                    link.request(Request::StopJob(id, job.id)).await?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Lets the chat's agent load the settings of the chat's folder, in all its chats. That is its owner's to decide.

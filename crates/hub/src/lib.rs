@@ -24,6 +24,7 @@ mod labels;
 mod legs;
 mod links;
 mod live;
+mod machines;
 mod managing;
 mod organise;
 mod outbox;

@@ -23,7 +23,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use crate::{
     Admission, Error, Hub, Result,
     alerts::Cause,
-    db::{node, storable, thread},
+    db::{node, setting, storable, thread},
     locked,
 };
 
@@ -137,6 +137,7 @@ impl Link {
                 | Request::PrepareChat(_)
                 | Request::Workspace(..)
                 | Request::Uncommitted(_)
+                | Request::Queue(_, model::queue::QueueRequest::Send(..))
                 | Request::Offer { wait: true, .. }
         );
         locked(&self.waiting).insert(id, sender);
@@ -257,7 +258,11 @@ impl Hub {
         let write = self.db.write().await?;
         let known = node::Entity::find_by_id(id.to_string()).one(&write.transaction).await?;
         let journal_seq = known.as_ref().map_or(0, |node| node.journal_seq);
-        let (name, local) = (one_line(&storable(name), MAX_NAME_CHARS), admission.remote.is_none());
+        // It is named after its host the first time, and keeps the name that it has been given since.
+        let given = known.as_ref().map(|node| node.name.clone()).filter(|name| !name.is_empty());
+        let name = given.unwrap_or_else(|| one_line(&storable(name), MAX_NAME_CHARS));
+        let local = admission.remote.is_none();
+        setting::Entity::delete_by_id(crate::machines::cleared_mark(id)).exec(&write.transaction).await?;
         let node = node::Model { id: id.to_string(), name, owner: admission.owner, local, journal_seq };
         match known {
             Some(_) => write.save::<node::Entity>(node.clone()).await?,

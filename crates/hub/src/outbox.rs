@@ -134,6 +134,8 @@ impl Hub {
                 Ok(_) => {}
             }
         }
+        // Shares may have ended while it was away. If a job will not stop, the outbox must go on all the same.
+        let _ = self.end_jobs_without_access(link).await;
         let mut tries = 0;
         loop {
             self.confirm_admission(admission).await?;

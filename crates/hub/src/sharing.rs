@@ -78,6 +78,10 @@ impl Hub {
                 self.stop_open_turn(&chat, id, turn.state.parse()?).await?;
             }
         }
+        // A machine that does not answer is asked again when it connects.
+        let links = self.links.all();
+        let ending = futures::future::join_all(links.iter().map(|link| self.end_jobs_without_access(link)));
+        let _ = tokio::time::timeout(crate::prompts::EFFECT_WAIT, ending).await;
         Ok(())
     }
 }

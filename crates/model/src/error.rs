@@ -172,6 +172,8 @@ pub enum AppError {
     LongRecording,
     #[error("the transcription service failed: {0}")]
     Transcription(String),
+    #[error("revoke the machine first")]
+    NotRevoked,
     #[error("the agent has not stopped the job")]
     JobGoesOn,
     #[error("the agent's machine is offline")]
@@ -228,6 +230,7 @@ impl AppError {
             | Self::RowChanged
             | Self::NoFolder
             | Self::JobGoesOn
+            | Self::NotRevoked
             | Self::NodeOffline => 409,
             Self::LongPrompt
             | Self::LongRecording

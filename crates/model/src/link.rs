@@ -311,6 +311,7 @@ pub enum Request {
     /// Gives the paths that a commit of the agent's repository would take.
     Uncommitted(AgentId),
     Jobs(ThreadId),
+    ThreadsWithJobs,
     /// Is answered once the job of this id has ended.
     StopJob(ThreadId, String),
     /// Saves a rule by which the thread's agent trusts the thread's folder.
@@ -372,6 +373,7 @@ pub enum Response {
     Tasks(TaskAnswer),
     Bots(Vec<Bot>),
     Jobs(Vec<Job>),
+    Threads(Vec<ThreadId>),
 }
 
 /// Waits in the hub's outbox until the node has taken it. Each is safe to repeat.

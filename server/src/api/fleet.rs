@@ -7,7 +7,7 @@ use model::{
     ids::NodeId,
 };
 use serde::Deserialize;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Done, Json, Paging, Path, Query, Reply};
@@ -17,7 +17,8 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_nodes))
         .routes(routes!(create_join_key))
-        .routes(routes!(revoke_node))
+        .routes(routes!(rename_node, revoke_node))
+        .routes(routes!(clear_node))
         .routes(routes!(get_fleet))
 }
 
@@ -41,6 +42,31 @@ async fn create_join_key(State(app): State<App>, viewer: SignedIn) -> Reply<OneT
 #[utoipa::path(delete, path = "/nodes/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT)))]
 async fn revoke_node(State(app): State<App>, viewer: SignedIn, Path(id): Path<NodeId>) -> Done {
     Ok(app.hub.revoke_node(&viewer, id).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NodeName {
+    name: String,
+}
+
+/// Rename a machine
+#[utoipa::path(patch, path = "/nodes/{id}", params(("id" = String, Path)), request_body = NodeName, responses((status = OK, body = Node)))]
+async fn rename_node(
+    State(app): State<App>,
+    viewer: SignedIn,
+    Path(id): Path<NodeId>,
+    Json(new): Json<NodeName>,
+) -> Reply<Node> {
+    Ok(Json(app.hub.rename_node(&viewer, id, &new.name).await?))
+}
+
+/// Take a revoked machine and its agents off the lists
+///
+/// Its chats stay, and it comes back if it joins again.
+#[utoipa::path(post, path = "/nodes/{id}/clear", params(("id" = String, Path)), responses((status = NO_CONTENT)))]
+async fn clear_node(State(app): State<App>, viewer: SignedIn, Path(id): Path<NodeId>) -> Done {
+    Ok(app.hub.clear_node(&viewer, id).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -263,3 +263,25 @@ async fn a_tab_is_ahead_of_the_stored_text_and_ends_equal_to_it() {
     }
     assert_eq!(app.texts(&chat, "reply").await, [shown.trim()]);
 }
+
+#[tokio::test]
+async fn a_machine_keeps_a_given_name_and_can_be_cleared_away_once_revoked() {
+    let app = Machine::fresh().start().await;
+    let mut node = RemoteNode::join(Machine::fresh(), &app, &app.origin).await;
+    let (agent, path) = (node.fake_agent(&app).await, format!("/nodes/{}", node.id));
+    app.patch(&path, json!({"name": "Build box"})).await;
+    let chat = start_chat(&app, &agent, "say one").await;
+    app.done(&chat).await;
+    node.kill().await;
+    node.until_online(&app, false).await;
+    node.start();
+    node.until_online(&app, true).await;
+    assert_eq!(app.get(&format!("/agents/{agent}")).await["node_name"], "Build box");
+
+    let clear = format!("{path}/clear");
+    assert_eq!(app.outcome(reqwest::Method::POST, &clear, Value::Null).await.0, 409);
+    assert_eq!(app.delete(&path).await, 204);
+    app.post(&clear, Value::Null).await;
+    assert_eq!((app.list("/nodes").await.len(), app.list("/agents").await.len()), (1, 0));
+    assert_eq!(app.texts(&chat, "reply").await, ["one"]);
+}

@@ -150,3 +150,21 @@ async fn autosend_waits_for_a_job_and_for_the_turn_that_follows_it() {
     assert_eq!(queue.finished().await.len(), 2);
     assert!(app.machine.path("project/seen.txt").exists());
 }
+
+#[tokio::test]
+async fn a_members_job_ends_with_their_share() {
+    let (app, _model, agent) = allowing("claude").await;
+    app.patch(&format!("/agents/{agent}"), json!({"folder": app.machine.path("project")})).await;
+    let anna = app.add_person("anna", false).await;
+    let share =
+        async |items| app.ok(reqwest::Method::PUT, &format!("/agents/{agent}/shares"), json!({"items": items})).await;
+    share(json!([{"user": "anna", "level": "prompt"}])).await;
+    let chat = Chat::of(
+        &anna.post("/chats", json!({"agent_id": agent, "text": in_background("claude", SERVER, "serve")})).await,
+    );
+    anna.done(&chat).await;
+    assert_eq!(app.list(&format!("{chat}/jobs")).await.len(), 1);
+    share(json!([])).await;
+    app.entry_with(&chat, "notice", "was stopped").await;
+    until_free(&app, "lock").await;
+}

@@ -36,7 +36,9 @@ fn body_of(route: &str, ids: &Ids) -> Option<Value> {
         "POST /chats/{id}/commit" => json!({"message": "x"}),
         "POST /chats/{id}/entries/{entry}/answer" => json!({"answer": "once"}),
         "POST /agents" => json!({"name": "x", "runtime": "acp"}),
-        "POST /agents/{id}/labels" | "PUT /agents/{id}/labels/{label}" | "POST /tokens" => json!({"name": "x"}),
+        "POST /agents/{id}/labels" | "PUT /agents/{id}/labels/{label}" | "POST /tokens" | "PATCH /nodes/{id}" => {
+            json!({"name": "x"})
+        }
         "PUT /agents/{id}/shares" => json!({"items": [{"level": "prompt"}]}),
         "POST /agents/{id}/queue" => json!({"text": "x"}),
         "POST /agents/{id}/queue/{row}/resolve" => json!({"rival": ids.chat, "version": 1, "keep": "row"}),
@@ -79,6 +81,7 @@ fn body_of(route: &str, ids: &Ids) -> Option<Value> {
         | "POST /agents/{id}/queue/{row}/confirm"
         | "POST /agents/{id}/queue/{row}/send"
         | "POST /nodes/join-keys"
+        | "POST /nodes/{id}/clear"
         | "POST /phone-links" => Value::Null,
         _ if route.starts_with("GET ") || route.starts_with("DELETE ") => Value::Null,
         _ => return None,

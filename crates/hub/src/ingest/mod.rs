@@ -16,7 +16,7 @@ use model::{
     ids::ThreadId,
     link::{Command, Sync},
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr};
 
 use crate::{
     Hub, Result,
@@ -60,7 +60,7 @@ impl Hub {
             self.agents.store(&mut ingest.write, node.id.parse()?, roster).await?;
         }
         if let Some(last) = frame.journal.last() {
-            ingest.write.save::<node::Entity>(node::Model { journal_seq: last.seq, ..node.clone() }).await?;
+            ingest.write.pass_journal_row(node, last.seq).await?;
         }
         for row in frame.journal {
             ingest.journal_row(row).await?;
@@ -121,6 +121,13 @@ impl Ingest<'_> {
 }
 
 impl Write<'_> {
+    /// The node will not send this row again, nor any before it.
+    async fn pass_journal_row(&self, node: &node::Model, seq: i64) -> Result<()> {
+        let passed = node::Entity::update_many().filter(node::Column::Id.eq(&node.id));
+        passed.col_expr(node::Column::JournalSeq, Expr::value(seq)).exec(&self.transaction).await?;
+        Ok(())
+    }
+
     pub async fn refresh_status(&mut self, chat: i64) -> Result<()> {
         let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat)).order_by_asc(turn::Column::No);
         let states: Vec<String> =

@@ -6,7 +6,6 @@ use model::{
     ids::ThreadId,
     link::{Sync, ToHub},
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use crate::{Error, Hub, Result, db::node};
 
@@ -27,8 +26,7 @@ impl Hub {
             if !self.ingest_piece(node, Sync { journal: vec![row], ..Sync::default() }).await? {
                 tracing::error!(node = node.id, %thread, "row {seq} of the journal cannot be stored, and is passed over");
                 let write = self.db.write().await?;
-                let passed = node::Entity::update_many().filter(node::Column::Id.eq(&node.id));
-                passed.col_expr(node::Column::JournalSeq, Expr::value(seq)).exec(&write.transaction).await?;
+                write.pass_journal_row(node, seq).await?;
                 write.commit().await?;
             }
         }

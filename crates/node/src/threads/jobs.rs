@@ -36,6 +36,11 @@ impl Node {
         self.jobs_of(thread).await.is_some_and(|jobs| jobs.borrow().are_active())
     }
 
+    pub(crate) fn threads_with_running_jobs(&self) -> Vec<ThreadId> {
+        let all = locked(&self.threads.jobs.0);
+        all.iter().filter(|(_, jobs)| !jobs.borrow().names().is_empty()).map(|(thread, _)| *thread).collect()
+    }
+
     pub(crate) async fn list_jobs(&self, thread: ThreadId) -> Vec<Job> {
         self.jobs_of(thread).await.map(|jobs| jobs.borrow().list()).unwrap_or_default()
     }
