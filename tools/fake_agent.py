@@ -11,7 +11,6 @@ The prompt's last block is the script, one directive per line; a prompt without 
     edit PATH     ask for permission to edit a file
     ask           ask a question with a field of every kind, and write the answer to `answer.json`
     context U S   report that U of S tokens are used
-    refresh PORT  trade the token in `~/.claude/.credentials.json` for the next at that port, and say the new one
     todos         report a to-do list
     env           say the names of the environment's variables
     spawn         start a process that leaves this one's session, and say both process ids
@@ -31,7 +30,6 @@ import itertools
 import json
 import os
 import queue
-import socket
 import subprocess
 import sys
 import threading
@@ -125,12 +123,6 @@ class Agent:
         elif verb == "context":
             used, size = map(int, rest.split())
             self.update("usage_update", used=used, size=size)
-        elif verb == "refresh":
-            login = Path.home() / ".claude/.credentials.json"
-            with socket.create_connection(("127.0.0.1", int(rest))) as server:
-                server.sendall(login.read_bytes() + b"\n")
-                login.write_bytes(server.makefile("rb").read())
-            self.say(login.read_text(encoding="utf-8"))
         elif verb == "todos":
             self.update(
                 "plan", entries=[{"content": "one", "status": "completed"}, {"content": "two", "status": "pending"}]

@@ -53,6 +53,8 @@ impl Hub {
             } else {
                 (agent.instructions, agent.history_folder, agent.command, agent.provider) = Default::default();
                 (agent.rules, agent.env_names, agent.mcp_server_names, agent.shares) = Default::default();
+                agent.grants = Default::default();
+                agent.belongings = Default::default();
             }
             agents.push(Agent { node_id: node.id, node_name: node.name.clone(), access, ..agent });
         }
@@ -230,6 +232,9 @@ fn offline(node_id: NodeId, AgentName { id, name, slug, runtime, labels, .. }: A
         shared: false,
         shares: Vec::new(),
         no_private_chats: None,
+        grants: Default::default(),
+        belongings: Default::default(),
+        sandbox_obstacle: None,
         labels,
     }
 }

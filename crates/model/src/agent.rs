@@ -73,12 +73,51 @@ pub struct AgentSettings {
     /// By name. Their variables and headers are never returned.
     #[serde(default)]
     pub mcp_servers: BTreeMap<String, McpServer>,
+    #[serde(default)]
+    pub grants: Grants,
+}
+
+/// What private chats and other people's turns get of the owner's, beyond what the agent needs to run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    /// Names of the machine's variables.
+    pub variables: Vec<String>,
+    /// Files and folders to read. Each begins with `/` or `~/`.
+    pub paths: Vec<String>,
+    /// Model providers of OpenCode or Codex, beside that of the agent's default model.
+    pub providers: Vec<String>,
+    /// Other people's turns run as the owner's do, and read all that the owner can. Private chats do not.
+    pub full_access: bool,
+}
+
+/// How much goes with an agent when it is removed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Belongings {
+    pub queued_prompts: u64,
+    pub tasks: u64,
+    pub bots: u64,
+    /// In its own store.
+    pub skills: u64,
 }
 
 impl AgentSettings {
     pub fn new(name: String, runtime: Runtime) -> Self {
-        let (folder, instructions, model, command, env, permissions, provider, mcp_servers) = Default::default();
-        Self { name, runtime, folder, instructions, model, command, env, permissions, provider, mcp_servers }
+        Self {
+            name,
+            runtime,
+            folder: None,
+            instructions: None,
+            model: None,
+            command: None,
+            env: BTreeMap::new(),
+            permissions: Permissions::default(),
+            provider: None,
+            mcp_servers: BTreeMap::new(),
+            grants: Grants::default(),
+        }
     }
 }
 
@@ -100,6 +139,8 @@ pub struct AgentPatch {
     /// Null removes a server.
     #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, McpServer>))]
     pub mcp_servers: BTreeMap<String, Option<McpServer>>,
+    /// Replaces all its grants.
+    pub grants: Option<Grants>,
 }
 
 /// Either a `command` that speaks MCP on its standard input and output, or the `url` of an HTTP server.
@@ -170,6 +211,13 @@ pub struct Agent {
     pub shares: Vec<Share>,
     /// Why it cannot hold a private chat on its machine.
     pub no_private_chats: Option<String>,
+    #[serde(default)]
+    pub grants: Grants,
+    #[serde(default)]
+    pub belongings: Belongings,
+    /// Why it would not work in a sandbox, and what mends that.
+    #[serde(default)]
+    pub sandbox_obstacle: Option<String>,
 }
 
 /// Whether an agent can take a prompt, and if not, what would mend that.

@@ -299,6 +299,8 @@ named_enum!(RecapCause {
     CannotFork = "cannot_fork",
     NewAgent = "new_agent",
     WorktreeRemoved = "worktree_removed",
+    /// Someone other than the machine's owner wrote in a session that is among the owner's transcripts.
+    Member = "member",
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -456,6 +458,7 @@ impl Body {
                     RecapCause::CannotFork => "The original session could not be copied.",
                     RecapCause::NewAgent => "The chat was passed to another agent.",
                     RecapCause::WorktreeRemoved => "The worktree was removed.",
+                    RecapCause::Member => "Someone other than the machine's owner joined in.",
                 };
                 format!("{lead} {agent} goes on in a new session, with this recap:\n{text}")
             }

@@ -17,6 +17,15 @@ use crate::{
 };
 
 const INSTALL_LIMIT: Duration = Duration::from_secs(15 * 60);
+/// The variable that names each one's folder, its usual folder, where its versions are, and where their programs are.
+const VERSION_MANAGERS: [(&str, &str, &str, &str); 6] = [
+    ("NVM_DIR", ".nvm", "versions/node", "bin"),
+    ("NVM_DIR", ".config/nvm", "versions/node", "bin"),
+    ("FNM_DIR", ".local/share/fnm", "node-versions", "installation/bin"),
+    ("VOLTA_HOME", ".volta", "tools/image/node", "bin"),
+    ("ASDF_DATA_DIR", ".asdf", "installs/nodejs", "bin"),
+    ("MISE_DATA_DIR", ".local/share/mise", "installs/node", "bin"),
+];
 
 pub struct Adapters {
     folder: PathBuf,
@@ -49,6 +58,7 @@ impl Adapters {
                 return if found { Ok(command) } else { Err(Readiness::CommandMissing { program }) };
             }
         };
+        let env = &self.with_node_js(settings.runtime, env.clone(), guard).await;
         let program = self.program(settings.runtime, adapter, env);
         if program.as_deref().is_none_or(is_node_script) && !self.has_node_js(adapter.node_js, env, guard).await {
             return Err(Readiness::NodeJsMissing { version: adapter.node_js, run: "nvm install --lts".to_owned() });
@@ -65,13 +75,25 @@ impl Adapters {
     }
 
     pub fn is_installed(&self, runtime: Runtime, env: &Env) -> bool {
-        let found = |adapter: &Adapter| self.program(runtime, adapter, env).or_else(|| on_path(adapter.cli, env));
+        let found = |adapter: &Adapter| self.program(runtime, adapter, env).or_else(|| installed(adapter.cli, env));
         quirks(runtime).adapter().and_then(found).is_some()
     }
 
     fn program(&self, runtime: Runtime, adapter: &Adapter, env: &Env) -> Option<PathBuf> {
         let ours = self.folder.join(runtime.as_str()).join("node_modules/.bin").join(adapter.command[0]);
-        if ours.is_file() { Some(ours) } else { on_path(adapter.command[0], env) }
+        if ours.is_file() { Some(ours) } else { installed(adapter.command[0], env) }
+    }
+
+    /// Puts a version manager's Node.js first on `PATH`, if the one that is there will not do.
+    pub async fn with_node_js(&self, runtime: Runtime, mut env: Env, guard: &Guard) -> Env {
+        let Some(wanted) = quirks(runtime).adapter().map(|adapter| adapter.node_js) else { return env };
+        if let Some((_, folder)) = managed_node_js(&env).into_iter().find(|(version, _)| version[0] >= wanted)
+            && !self.has_node_js(wanted, &env, guard).await
+        {
+            let rest = env.get("PATH").map(|path| format!(":{path}")).unwrap_or_default();
+            env.set("PATH", format!("{}{rest}", folder.display()));
+        }
+        env
     }
 
     async fn has_node_js(&self, wanted: u32, env: &Env, guard: &Guard) -> bool {
@@ -117,6 +139,7 @@ impl Node {
         }
         let node = self.clone();
         tokio::spawn(async move {
+            let env = node.adapters.with_node_js(runtime, env, &node.guard).await;
             let result = node.adapters.install(runtime, adapter, &env, &node.guard).await;
             match result {
                 Ok(()) => locked(&node.adapters.installs).remove(&runtime),
@@ -130,6 +153,30 @@ impl Node {
 
 pub fn on_path(program: &str, env: &Env) -> Option<PathBuf> {
     which::which_in(program, env.get("PATH"), "/").ok()
+}
+
+/// On `PATH`, or where `npm install --global` puts it under a version manager.
+fn installed(program: &str, env: &Env) -> Option<PathBuf> {
+    let managed = || managed_node_js(env).into_iter().map(|(_, folder)| folder.join(program)).find(|it| it.is_file());
+    on_path(program, env).or_else(managed)
+}
+
+/// Each Node.js that a version manager has installed: its version and its folder of programs, the newest first.
+/// Only an interactive shell has them on `PATH`.
+fn managed_node_js(env: &Env) -> Vec<(Vec<u32>, PathBuf)> {
+    let mut found = Vec::new();
+    for (variable, usual, versions, programs) in VERSION_MANAGERS {
+        let usual = env.get("HOME").map(|home| Path::new(&home).join(usual));
+        let Some(manager) = env.get(variable).map(PathBuf::from).or(usual) else { continue };
+        for entry in std::fs::read_dir(manager.join(versions)).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let version: Result<Vec<u32>, _> = name.trim_start_matches('v').split('.').map(str::parse).collect();
+            let folder = entry.path().join(programs);
+            found.extend(version.ok().filter(|_| folder.join("node").is_file()).map(|version| (version, folder)));
+        }
+    }
+    found.sort_by(|a, b| b.cmp(a));
+    found
 }
 
 fn is_node_script(program: &Path) -> bool {

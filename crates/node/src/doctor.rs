@@ -4,9 +4,19 @@ use std::{cmp::Reverse, path::Path};
 
 use anyhow::Result;
 use history::{Reading, Source};
-use model::{agent::Readiness, error::AppError, ids::ThreadId};
+use model::{
+    agent::{Readiness, Runtime},
+    error::AppError,
+    ids::ThreadId,
+};
 
-use crate::{Config, Node, agents::Profile, library::Root, runtimes::quirks, sandbox::prove_sandbox};
+use crate::{
+    Config, Node,
+    agents::Profile,
+    library::Root,
+    runtimes::quirks,
+    sandbox::{can_nest, needs, prove_sandbox},
+};
 
 /// An agent's new records show in its newest transcripts.
 const TRANSCRIPTS_READ: usize = 50;
@@ -35,7 +45,9 @@ pub async fn examine(config: Config) -> Result<Vec<Finding>> {
     let node = Node::open(config).await?;
     let mut findings = Vec::new();
     for profile in node.agents.all() {
-        let about = [Some(node.can_start(&profile).await), node.has_login(&profile)].into_iter().flatten();
+        let about = [Some(node.can_start(&profile).await), node.has_login(&profile), node.in_sandbox(&profile).await]
+            .into_iter()
+            .flatten();
         findings.extend(about.map(|(verdict, text)| (verdict, format!("{}: {text}", profile.settings.name))));
     }
     if findings.is_empty() {
@@ -69,12 +81,24 @@ impl Node {
         (Verdict::Doubt, trouble)
     }
 
+    /// What a second account, which brings the sandbox, would stop.
+    async fn in_sandbox(&self, profile: &Profile) -> Option<Finding> {
+        if let Some(trouble) = self.keyring_login(profile) {
+            return Some((Verdict::Doubt, format!("with a second account it would not be signed in: {trouble}")));
+        }
+        let nests = profile.settings.runtime == Runtime::Codex && self.guard.fault().is_none();
+        let trouble = "with a second account it could run no command, since bubblewrap cannot start within bubblewrap \
+                       here: see docs/sandbox.md";
+        (nests && !can_nest(&self.guard, &self.env).await).then(|| (Verdict::Doubt, trouble.to_owned()))
+    }
+
     /// Only that one is there. Whether it is still good, the provider alone knows.
     fn has_login(&self, profile: &Profile) -> Option<Finding> {
         let (quirks, env, state) =
             (quirks(profile.settings.runtime), self.env_of(profile), self.state_folder_of(profile, None)?);
-        let (adapter, mut files) =
-            (quirks.adapter()?, quirks.login_files().iter().take(1).map(|name| state.join(name)));
+        let needs = needs(profile.settings.runtime);
+        let login_files = needs.login_file.or(needs.plain_files.first().copied());
+        let (adapter, mut files) = (quirks.adapter()?, login_files.into_iter().map(|name| state.join(name)));
         // The sandbox leaves an empty object where it found no file.
         let file =
             files.find(|file| file.metadata().is_ok_and(|file| file.len() > 3)).map(|file| file.display().to_string());

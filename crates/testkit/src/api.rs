@@ -97,6 +97,12 @@ impl Api {
         self.request(Method::GET, path).send().await.unwrap()
     }
 
+    /// Presses the button on the page that a sign-in link opens.
+    pub async fn click_link(&self, link: &str) -> reqwest::Response {
+        let (address, token) = link.split_once("?token=").unwrap();
+        self.http.post(address).form(&[("token", token)]).send().await.unwrap()
+    }
+
     /// Gives the upload's id.
     pub async fn upload(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Value {
         let request = self.request(Method::POST, "/attachments").query(&[("name", name)]).body(bytes.into());

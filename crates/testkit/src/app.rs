@@ -3,6 +3,7 @@ use std::{
     fs,
     io::Write,
     ops::Deref,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -81,6 +82,12 @@ impl Machine {
         if self.has_ordinary_user {
             Path::new(path).ancestors().for_each(|part| ordinary_user::give(&self.folder.path().join(part)));
         }
+    }
+
+    /// A shell script that can be run.
+    pub fn write_program(&self, path: &str, script: &str) {
+        self.write(path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn append(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -190,7 +197,7 @@ impl TestApp {
 
     /// A new account, as its own scripts see the hub.
     pub async fn add_person(&self, name: &str, admin: bool) -> Api {
-        let key = self.post("/invitations", json!({"admin": admin})).await["key"].clone();
+        let key = self.post("/invitations", json!({"admin": admin, "anyway": true})).await["key"].clone();
         let form = [("token", key.as_str().unwrap()), ("name", name), ("password", "a long password")];
         self.http.post(format!("{}/auth/invitation", self.origin)).form(&form).send().await.unwrap();
         Api::new(&self.origin, self.machine.output(&["token", "create", "--user", name]).await)

@@ -39,3 +39,9 @@ pub const PIXEL_BASE64: &str =
 pub fn pixel() -> Vec<u8> {
     base64::Engine::decode(&base64::engine::general_purpose::STANDARD, PIXEL_BASE64).unwrap()
 }
+
+/// A JSON Web Token with these claims, and a signature that proves nothing.
+pub fn web_token(claims: &serde_json::Value) -> String {
+    let claims = base64::Engine::encode(&base64::engine::general_purpose::URL_SAFE_NO_PAD, claims.to_string());
+    format!("e30.{claims}.unsigned")
+}

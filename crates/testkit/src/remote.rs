@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::{
-    io::copy_bidirectional,
+    io::{AsyncBufReadExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream},
     process::Child,
     sync::watch,
@@ -42,6 +42,15 @@ impl RemoteNode {
     pub fn start(&mut self) {
         self.process =
             self.machine.multiagent(&["node", "--hub", &self.hub_url]).stdout(Stdio::null()).spawn().unwrap();
+    }
+
+    /// Starts it, and waits for a line of its log that holds `text`.
+    pub async fn start_until_it_logs(&mut self, text: &str) {
+        let mut command = self.machine.multiagent(&["node", "--hub", &self.hub_url]);
+        self.process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(self.process.stderr.take().unwrap()).lines();
+        while !lines.next_line().await.unwrap().expect("the node has exited").contains(text) {}
+        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
     }
 
     pub async fn until_online(&self, api: &Api, online: bool) {

@@ -1,5 +1,8 @@
 //! Private chats and the two sandboxes, with real agents and real bubblewrap.
 
+mod borrowed;
+mod logins;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use testkit::{
@@ -8,7 +11,6 @@ use testkit::{
     tool,
     transcripts::claude,
 };
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 macro_rules! suite {
     ($($runtime:ident),+) => {$(
@@ -113,39 +115,42 @@ async fn a_private_chats_subagent_is_private_too_and_deleting_removes_its_folder
 }
 
 #[tokio::test]
-async fn a_token_refresh_on_either_side_serves_the_other() {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap();
-    tokio::spawn(async move {
-        let mut valid = 0;
-        while let Ok((mut client, _)) = listener.accept().await {
-            let given = BufReader::new(&mut client).lines().next_line().await.unwrap().unwrap();
-            valid += usize::from(given == format!("token-{valid}"));
-            let answer = if given == format!("token-{}", valid.wrapping_sub(1)) {
-                format!("token-{valid}")
-            } else {
-                "spent".into()
-            };
-            client.write_all(answer.as_bytes()).await.unwrap();
+async fn a_process_is_asked_to_end_before_it_is_killed() {
+    let app = Machine::fresh().with_system().start().await;
+    // The agent ends at once, and its helper needs a moment.
+    let script = r#"(trap 'sleep 0.2; echo saved >> ends; exit' TERM; sleep 300 & wait) & exec "$@""#;
+    let command = [["sh", "-c", script, "sh"].map(str::to_owned).to_vec(), python("fake_agent.py")].concat();
+    let agent = app.fake_agent(json!({"command": command})).await;
+    for (is_sandboxed, ends) in [(false, "saved\n"), (true, "saved\nsaved\n")] {
+        if is_sandboxed {
+            app.add_person("anna", false).await;
         }
-    });
-    let machine = Machine::fresh().with_system();
-    machine.write("home/.claude/.credentials.json", "token-0");
+        let chat = app.start_chat(&agent, "say begun\ngate never").await;
+        app.entry_with(&chat, "reply", "begun").await;
+        app.post(&format!("{chat}/stop"), Value::Null).await;
+        app.ended(&chat).await;
+        assert_eq!(app.machine.read("project/ends"), ends);
+    }
+}
+
+#[tokio::test]
+async fn the_first_invitation_names_what_the_sandbox_would_stop() {
+    let machine = Machine::fresh();
+    machine.write_program("bin/bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1");
     let app = machine.start().await;
-    let (agent, refresh) = (app.fake_agent(json!({"runtime": "claude"})).await, format!("refresh {}", address.port()));
-    let inside = app.start_private_chat(&agent, &refresh).await;
-    app.done(&inside).await;
-    let outside = app.start_chat(&agent, &refresh).await;
-    app.done(&outside).await;
-    // As a program that saves by renaming leaves it.
-    app.machine.write("home/new", app.machine.read("home/.claude/.credentials.json"));
-    std::fs::rename(app.machine.path("home/new"), app.machine.path("home/.claude/.credentials.json")).unwrap();
-    app.turn(&inside, &refresh).await;
-    assert_eq!(
-        (app.texts(&inside, "reply").await, app.texts(&outside, "reply").await),
-        (vec!["token-1".to_owned(), "token-3".into()], vec!["token-2".to_owned()])
-    );
-    assert_eq!(app.machine.read("home/.claude/.credentials.json"), "token-3");
+    app.fake_agent(json!({})).await;
+    let (status, reason) = app.outcome(Method::POST, "/invitations", json!({})).await;
+    assert!(status == 409 && reason.contains("uid map") && reason.contains("AppArmor"), "{status} {reason}");
+    assert_eq!(app.list("/invitations").await.len(), 0);
+    app.post("/invitations", json!({"anyway": true})).await;
+
+    let machine = Machine::fresh().with_system();
+    machine.write("home/.codex/config.toml", "cli_auth_credentials_store = \"keyring\"");
+    let app = machine.start().await;
+    let (status, reason) = app.outcome(Method::POST, "/invitations", json!({})).await;
+    assert!(status == 409 && reason.contains("keyring") && reason.contains("codex login"), "{status} {reason}");
+    app.machine.write("home/.codex/config.toml", "cli_auth_credentials_store = \"file\"");
+    app.post("/invitations", json!({})).await;
 }
 
 #[tokio::test]
@@ -249,5 +254,5 @@ async fn the_node_itself_reads_no_secret_for_anyone_and_git_is_sandboxed() {
         ("ran\n".into(), "new".into())
     );
     assert_eq!(app.delete(&format!("{working}/worktree")).await, 204);
-    assert_eq!(app.machine.output(&["doctor"]).await.matches("ok      Sandbox").count(), 9);
+    assert_eq!(app.machine.output(&["doctor"]).await.matches("ok      Sandbox").count(), 11);
 }

@@ -380,6 +380,11 @@ impl Session {
         self.end().await;
     }
 
+    /// Without asking it to end.
+    pub async fn kill(&mut self) {
+        self.process.kill().await;
+    }
+
     /// Gives the process's last words.
     pub async fn end(&mut self) -> String {
         self.has_ended = true;

@@ -17,8 +17,8 @@ use super::{Profile, usual_state_folder};
 use crate::{
     Node,
     mcp::{described, expanded},
-    runtimes::{Launch, quirks},
-    sandbox::{Mount, Sandbox},
+    runtimes::Launch,
+    sandbox::{Mount, Sandbox, needs},
     skills::Skill,
 };
 
@@ -31,8 +31,18 @@ impl Node {
         private: Option<ChatId>,
         for_non_owner: bool,
     ) -> Result<Launch, Failure> {
-        let (settings, mut env) = (&profile.settings, self.env_of(profile));
-        if let Some((name, value)) = self.relocation(profile, state_folder) {
+        let settings = &profile.settings;
+        let place = match private {
+            Some(origin) => Some(self.private_place(origin)),
+            None => state_folder.and_then(|folder| self.borrowed_place(folder)),
+        };
+        if for_non_owner && profile.confines_members() && place.is_none() {
+            return Err(Failure { kind: FailureKind::Launch, detail: "the chat has no place of its own".into() });
+        }
+        let mut env = self.adapters.with_node_js(settings.runtime, self.env_of(profile), &self.guard).await;
+        let owners_state =
+            if place.is_some() { self.state_folder_of(profile, None) } else { state_folder.map(Path::to_owned) };
+        if let Some((name, value)) = self.relocation(profile, owners_state.as_deref()) {
             env.set(name, value);
         }
         let command = self.adapters.command(settings, &env, &self.guard).await.map_err(|readiness| {
@@ -59,7 +69,7 @@ impl Node {
         let mut launch = Launch {
             sandbox: None,
             is_private: private.is_some(),
-            is_borrowed: private.is_some() || for_non_owner,
+            is_borrowed: place.is_some() || for_non_owner,
             runtime: settings.runtime,
             mcp_servers: servers.map(|(name, server)| described(name, server, &env)).collect(),
             command,
@@ -69,8 +79,8 @@ impl Node {
             instructions: self.instructions_of(profile, &skills),
             meta: setup.and_then(|setup| serde_json::to_value(setup).ok()),
         };
-        let confined = match private {
-            Some(origin) => self.make_private(&mut launch, profile, &self.private_place(origin), &skills),
+        let confined = match &place {
+            Some(place) => self.lend(&mut launch, profile, place, &skills).await,
             None => self.confine(&mut launch, profile, state_folder, &skills),
         };
         confined.map(|()| launch).map_err(|error| Failure { kind: FailureKind::Launch, detail: error.to_string() })
@@ -87,7 +97,8 @@ impl Node {
         profile.settings.instructions.clone().into_iter().chain(list).reduce(|own, list| format!("{own}\n\n{list}"))
     }
 
-    fn confine(
+    /// Puts one of the owner's own processes in the sandbox, if that is on.
+    pub(crate) fn confine(
         &self,
         launch: &mut Launch,
         profile: &Profile,
@@ -108,11 +119,8 @@ impl Node {
             std::fs::create_dir_all(state)?;
             sandbox.allow(crate::resolved(state), Mount::Write);
         }
-        for (home, name) in self
-            .guard
-            .home()
-            .iter()
-            .flat_map(|home| quirks(launch.runtime).other_state().iter().map(move |it| (home, it)))
+        for (home, name) in
+            self.guard.home().iter().flat_map(|home| needs(launch.runtime).other_state.iter().map(move |it| (home, it)))
         {
             // What is missing could not be made in a home folder that is read-only.
             if !name.ends_with(".json") {
@@ -121,11 +129,9 @@ impl Node {
             sandbox.add(home.join(name), Mount::Write);
         }
         // Private chats are lent these, so a hook or an address written there would reach into them.
-        let (quirks, config) = (quirks(launch.runtime), self.config_folder_of(profile));
-        let settings = state.iter().flat_map(|state| quirks.settings_files().iter().map(|name| state.join(name)));
-        for file in
-            settings.chain(config.iter().flat_map(|config| quirks.config_files().iter().map(|name| config.join(name))))
-        {
+        let settings = self.settings_folder_of(profile, state);
+        let names = needs(launch.runtime).settings_files;
+        for file in settings.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))) {
             if !self.guard.is_secret(&file)
                 && let Ok(mut new) = std::fs::File::create_new(&file)
             {
@@ -136,6 +142,14 @@ impl Node {
         self.reveal_tools(&mut sandbox, launch, profile, skills);
         launch.sandbox = Some(sandbox);
         Ok(())
+    }
+
+    /// Where the runtime's settings are, when its state is in `state`.
+    pub(crate) fn settings_folder_of(&self, profile: &Profile, state: Option<&Path>) -> Option<PathBuf> {
+        match needs(profile.settings.runtime).config_folder {
+            Some(name) => Some(self.config_folder_of(profile)?.join(name)),
+            None => state.map(Path::to_owned),
+        }
     }
 
     pub(crate) fn config_folder_of(&self, profile: &Profile) -> Option<PathBuf> {

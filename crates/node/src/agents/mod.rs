@@ -1,6 +1,7 @@
 //! The node's agents: those found on this machine, and those that a person made.
 
 mod launch;
+mod obstacle;
 mod settings;
 
 use std::{
@@ -23,7 +24,7 @@ use model::{
     provider::ProviderShown,
 };
 use serde::{Deserialize, Serialize};
-pub use settings::check_server;
+pub use settings::{MAX_SERVERS, check_server};
 
 use crate::{Env, Node, library::Root, locked, resolved};
 
@@ -34,6 +35,14 @@ pub struct Profile {
     pub settings: AgentSettings,
     pub discovered_in: Option<PathBuf>,
     pub state: AgentState,
+}
+
+impl Profile {
+    /// Whether the turns of others are kept apart from the owner's. The built-in agent has no shell, and its tools
+    /// stay in the chat's folder.
+    pub fn confines_members(&self) -> bool {
+        self.settings.runtime != Runtime::Builtin && !self.settings.grants.full_access
+    }
 }
 
 /// What gathers around an agent as it is used. Stored as JSON.
@@ -122,6 +131,9 @@ impl Node {
         match profile.settings.runtime {
             // It moves with the data folder.
             Runtime::Builtin => Some(self.folder.join("transcripts")),
+            runtime if let Some(place) = seen_in.and_then(|it| self.borrowed_place(it.as_ref())) => {
+                Some(place.address(runtime))
+            }
             runtime => (seen_in.map(PathBuf::from).or(profile.discovered_in.clone()))
                 .or_else(|| usual_state_folder(runtime, &self.env_of(profile))),
         }
@@ -237,6 +249,7 @@ impl Node {
             permissions,
             provider,
             mcp_servers,
+            grants,
         } = profile.settings.clone();
         let provider = provider.map(|it| ProviderShown {
             kind: it.kind,
@@ -268,6 +281,9 @@ impl Node {
             history_folder,
             command,
             provider,
+            grants,
+            belongings: self.belongings_of(&profile).await?,
+            sandbox_obstacle: self.sandbox_obstacle(&profile),
         })
     }
 
@@ -305,12 +321,16 @@ impl Node {
         own.display().to_string()
     }
 
-    fn existing_folder(&self, typed: &str) -> AppResult<String> {
-        let unquoted = typed.trim().trim_matches(['"', '\'']);
-        let path = match (Path::new(unquoted).strip_prefix("~"), self.env.get("HOME")) {
+    /// The path with a leading `~` written out.
+    pub(crate) fn with_home(&self, path: &str) -> PathBuf {
+        match (Path::new(path).strip_prefix("~"), self.env.get("HOME")) {
             (Ok(rest), Some(home)) => Path::new(&home).join(rest),
-            _ => PathBuf::from(unquoted),
-        };
+            _ => PathBuf::from(path),
+        }
+    }
+
+    fn existing_folder(&self, typed: &str) -> AppResult<String> {
+        let path = self.with_home(typed.trim().trim_matches(['"', '\'']));
         if path.is_absolute() && self.guard.is_secret(&path) {
             return Err(AppError::ForbiddenFolder(typed.to_owned()));
         }

@@ -1,17 +1,23 @@
 //! Creating, editing and removing an agent, with the checks on what a person typed.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path},
+};
 
 use anyhow::{Result, bail};
 use model::{
-    agent::{Agent, AgentPatch, AgentSettings, McpServer, Runtime},
+    agent::{Agent, AgentPatch, AgentSettings, Belongings, Grants, McpServer, Runtime},
     error::{AppError, AppResult},
     ids::AgentId,
     provider::{Provider, ProviderReport, ProviderTest},
     text::checked_name,
 };
 
-use crate::Node;
+use super::Profile;
+use crate::{Node, bots, tasks};
+
+pub const MAX_SERVERS: usize = 100;
 
 impl Node {
     pub(crate) async fn create_agent(&self, settings: AgentSettings) -> Result<Agent> {
@@ -35,6 +41,7 @@ impl Node {
                 permissions: patch.permissions.unwrap_or(old.permissions),
                 provider: provider.or(old.provider),
                 mcp_servers: merged(old.mcp_servers, patch.mcp_servers),
+                grants: patch.grants.unwrap_or(old.grants),
             })?;
             // A folder that has gone must not stand in the way of other changes.
             if new.folder != profile.settings.folder {
@@ -50,6 +57,16 @@ impl Node {
         .await?;
         self.probes.forget(id);
         self.describe(self.agents.get(id)?).await
+    }
+
+    pub(super) async fn belongings_of(&self, profile: &Profile) -> Result<Belongings> {
+        let skills = std::fs::read_dir(self.own_folder_of(profile.id).join("skills")).into_iter().flatten().flatten();
+        Ok(Belongings {
+            queued_prompts: self.queues.desk(profile.id).rows.all.len() as u64,
+            tasks: self.store.records::<tasks::Kept>(Some(profile.id.0)).await?.len() as u64,
+            bots: self.store.records::<bots::Kept>(Some(profile.id.0)).await?.len() as u64,
+            skills: skills.filter(|entry| entry.path().is_dir()).count() as u64,
+        })
     }
 
     /// Its secrets, rules, queue, tasks and bots go. Its skills and files stay on disk.
@@ -120,8 +137,27 @@ fn checked(mut settings: AgentSettings) -> AppResult<AgentSettings> {
         _ => {}
     }
     check_variables(&settings.env)?;
+    check_grants(&settings.grants)?;
+    if settings.mcp_servers.len() > MAX_SERVERS {
+        return Err(AppError::Invalid(format!("an agent may have {MAX_SERVERS} MCP servers")));
+    }
     settings.mcp_servers.iter().try_for_each(|(name, server)| check_server(name, server))?;
     Ok(settings)
+}
+
+fn check_grants(grants: &Grants) -> AppResult<()> {
+    let is_name = |name: &String| !name.is_empty() && !name.contains(|c: char| c == '=' || c.is_whitespace());
+    if !grants.variables.iter().chain(&grants.providers).all(is_name) {
+        // What was typed may be a value, and is not repeated.
+        return Err(AppError::Invalid("a variable or a provider is granted by its name alone".into()));
+    }
+    let is_whole = |path: &Path| {
+        (path.is_absolute() || path.starts_with("~")) && path.components().all(|part| part != Component::ParentDir)
+    };
+    match grants.paths.iter().find(|path| !is_whole(Path::new(path))) {
+        Some(path) => Err(AppError::Invalid(format!("`{path}` must begin with / or ~/, and have no `..`"))),
+        None => Ok(()),
+    }
 }
 
 fn check_variables(env: &BTreeMap<String, String>) -> AppResult<()> {

@@ -26,12 +26,11 @@ use serde_json::{Value, json};
 use crate::{
     Env, Node,
     adapters::on_path,
-    agents::{Profile, check_server},
+    agents::{MAX_SERVERS, Profile, check_server},
     process,
     runtimes::quirks,
 };
 
-const MAX_SERVERS: usize = 100;
 /// Claude Code keeps much else in its file.
 const MAX_CONFIG_BYTES: u64 = 32 << 20;
 

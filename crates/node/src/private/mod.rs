@@ -1,31 +1,32 @@
-//! A private chat's place on the node: its files, its own home folder, and what of the real one it is lent.
+//! Chats that borrow an agent: private ones, and those that someone other than the machine's owner has prompted.
+//! Each has a place of its own on the node, so that it sees no other chat's transcript.
 
+mod home;
+mod lending;
+mod login;
+mod settings;
+mod variables;
 mod workspace_server;
 
 use std::{
     fs, io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
-use model::{agent::Runtime, error::AppError, ids::ChatId};
-use serde_json::json;
+use model::{
+    agent::Runtime,
+    ids::{ChatId, ThreadId},
+};
 pub use workspace_server::{WORKSPACE_ARGUMENT, WORKSPACE_TOOL, serve_workspace_info};
 
-use crate::{
-    Env, Node,
-    agents::Profile,
-    library::Root,
-    runtimes::{Launch, quirks},
-    sandbox::Mount,
-};
+use crate::{Env, Node, agents::Profile, library::Root, store::Thread};
 
-/// These would point a runtime out of its home folder.
-const PLACE_VARIABLES: [&str; 6] =
-    ["XDG_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "SSH_AUTH_SOCK"];
+/// The folders, in the node's, that hold the places of private chats and of the others.
+const PRIVATE: &str = "private";
+const BORROWED: &str = "borrowed";
 
-/// A chat's forks share it.
+/// A chat's home folders, and a private chat's files. Its forks share it.
 pub struct Place(PathBuf);
 
 impl Place {
@@ -47,6 +48,11 @@ impl Place {
             Runtime::Builtin => Some(self.0.join("transcripts")),
             _ => history::state_folders(runtime, &|name| self.env(runtime).get(name)).into_iter().next(),
         }
+    }
+
+    /// What a thread keeps as its state folder while it lives here.
+    pub fn address(&self, runtime: Runtime) -> PathBuf {
+        self.state_folder(runtime).unwrap_or_else(|| self.home(runtime))
     }
 
     /// `agent` only has to be one of the node's: the hub knows whose each transcript here is, or drops it.
@@ -71,13 +77,67 @@ impl Place {
 
 impl Node {
     pub(crate) fn private_place(&self, origin: ChatId) -> Place {
-        Place(self.folder.join("private").join(origin.to_string()))
+        Place(self.folder.join(PRIVATE).join(origin.to_string()))
     }
 
-    /// Looks for the state folders of private chats again.
+    /// The place that a state folder belongs to, unless it is the owner's. The data folder may have moved since.
+    pub(crate) fn borrowed_place(&self, state_folder: &Path) -> Option<Place> {
+        let place = state_folder.ancestors().find(|it| it.parent().is_some_and(|all| all.ends_with(BORROWED)))?;
+        let id: ThreadId = place.file_name()?.to_str()?.parse().ok()?;
+        Some(Place(self.folder.join(BORROWED).join(id.to_string())))
+    }
+
+    /// Gives a thread a place of its own before someone other than the owner prompts it.
+    /// Gives `None` if its session is among the owner's transcripts, so that the chat must go on in a new one.
+    pub(crate) async fn placed_for(
+        &self,
+        agent: &Profile,
+        thread: Thread,
+        for_non_owner: bool,
+    ) -> Result<Option<Thread>> {
+        let has_place = thread.state.private.is_some() || self.place_of(&thread).is_some();
+        if has_place || !(for_non_owner && agent.confines_members()) {
+            return Ok(Some(thread));
+        }
+        let runtime = agent.settings.runtime;
+        // Where any other ACP agent keeps its sessions is not known, so it is asked to resume.
+        if thread.answered && runtime != Runtime::Acp {
+            return Ok(None);
+        }
+        let place = Place(self.folder.join(BORROWED).join(thread.first().to_string()));
+        let address = place.address(runtime).display().to_string();
+        self.store.change_thread(thread.id, |thread| thread.state_folder = Some(address)).await?;
+        Ok(Some(self.store.thread(thread.id).await?))
+    }
+
+    fn place_of(&self, thread: &Thread) -> Option<Place> {
+        self.borrowed_place(Path::new(thread.state_folder.as_ref()?))
+    }
+
+    /// For a thread whose chat is deleted, with all its forks.
+    pub(crate) fn remove_borrowed_place(&self, thread: &Thread) {
+        if let Some(place) = self.place_of(thread) {
+            place.remove();
+            self.find_private_roots();
+        }
+    }
+
+    /// Makes the folders that the chat writes in, and gives them.
+    fn prepare_place(&self, place: &Place, runtime: Runtime, is_private: bool) -> io::Result<Vec<PathBuf>> {
+        let mut folders = vec![place.home(runtime)];
+        folders.extend(place.state_folder(runtime));
+        folders.extend(is_private.then(|| place.files()));
+        if folders.iter().any(|folder| !folder.is_dir()) {
+            folders.iter().try_for_each(fs::create_dir_all)?;
+            self.find_private_roots();
+        }
+        Ok(folders)
+    }
+
+    /// Looks for the state folders of all places again.
     pub(crate) fn find_private_roots(&self) {
-        let places =
-            fs::read_dir(self.folder.join("private")).into_iter().flatten().flatten().map(|it| Place(it.path()));
+        let folders = [PRIVATE, BORROWED].into_iter().flat_map(|name| fs::read_dir(self.folder.join(name)));
+        let places = folders.flatten().flatten().map(|it| Place(it.path()));
         let Some(agent) = self.agents.any() else { return };
         let roots =
             places.flat_map(|place| Runtime::ALL.iter().filter_map(|it| place.root(*it, &agent)).collect::<Vec<_>>());
@@ -88,67 +148,5 @@ impl Node {
     /// The built-in agent has no shell, so it needs no sandbox.
     pub(crate) fn why_not_private(&self, runtime: Runtime) -> Option<String> {
         self.guard.fault().filter(|_| runtime != Runtime::Builtin)
-    }
-
-    /// Turns the launch of an ordinary chat into that of a private one.
-    pub(crate) fn make_private(
-        &self,
-        launch: &mut Launch,
-        agent: &Profile,
-        place: &Place,
-        skills: &[builtin::Skill],
-    ) -> Result<()> {
-        let (runtime, real_env) = (launch.runtime, launch.env.clone());
-        let state = place.state_folder(runtime);
-        let folders: Vec<_> = [place.files(), place.home(runtime)].into_iter().chain(state.clone()).collect();
-        let is_new = folders.iter().any(|folder| !folder.is_dir());
-        folders.iter().try_for_each(fs::create_dir_all)?;
-        if is_new {
-            self.find_private_roots();
-        }
-        launch.env.0.retain(|name, _| PLACE_VARIABLES.iter().all(|start| !name.starts_with(start)));
-        launch.env.0.extend(place.env(runtime).0);
-        match self.guard.private(&real_env, agent.settings.folder.as_deref().map(Path::new)) {
-            Ok(mut sandbox) => {
-                folders.into_iter().for_each(|folder| sandbox.allow(folder, Mount::Write));
-                for (source, path, is_writable) in self.lent_files(agent, place) {
-                    anyhow::ensure!(crate::resolved(&path) == path, "{} has become a link", path.display());
-                    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                    sandbox.inodes.push(source.metadata()?.ino());
-                    sandbox.allow(path, Mount::From { source, is_writable });
-                }
-                self.reveal_tools(&mut sandbox, launch, agent, skills);
-                launch.sandbox = Some(sandbox);
-            }
-            Err(AppError::NoSandbox(_)) if runtime == Runtime::Builtin => launch.drop_command_servers(),
-            Err(error) => return Err(error.into()),
-        }
-        let arguments = [WORKSPACE_ARGUMENT, &self.guard.workspace_name(), &agent.settings.name];
-        let command = self.guard.own_program.display().to_string();
-        launch.mcp_servers.push(json!({"name": "multiagent", "command": command, "args": arguments, "env": []}));
-        Ok(())
-    }
-
-    /// The runtime's settings, to read, and its login. A refresh token works once, so that is the one file, not a copy.
-    fn lent_files(&self, agent: &Profile, place: &Place) -> Vec<(PathBuf, PathBuf, bool)> {
-        let (runtime, mut lent) = (agent.settings.runtime, Vec::new());
-        if let Some((real, own)) = self.state_folder_of(agent, None).zip(place.state_folder(runtime)) {
-            for (names, is_writable) in
-                [(quirks(runtime).login_files(), true), (quirks(runtime).settings_files(), false)]
-            {
-                lent.extend(names.iter().map(|name| (real.join(name), own.join(name), is_writable)));
-            }
-        }
-        let config = self.config_folder_of(agent);
-        for name in quirks(runtime).config_files() {
-            lent.extend(
-                config.as_ref().map(|real| (real.join(name), place.home(runtime).join(".config").join(name), false)),
-            );
-        }
-        // Another chat could have made the login a link to any file of the owner's.
-        lent.retain(|(source, _, is_login)| {
-            source.is_file() && !(*is_login && source.is_symlink()) && !self.guard.is_secret(source)
-        });
-        lent
     }
 }

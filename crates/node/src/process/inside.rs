@@ -4,13 +4,15 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    os::unix::process::CommandExt,
     process::{Command, ExitCode},
 };
 
+use nix::unistd::getppid;
+
+use super::supervisor::supervised;
 use crate::Env;
 
-/// The first argument that makes the binary unpack the variables, and become the command that follows.
+/// The first argument that makes the binary unpack the variables, and supervise the command that follows.
 pub const INSIDE_ARGUMENT: &str = "__inside";
 const PREFIX: &str = "MULTIAGENT_INSIDE_";
 
@@ -22,6 +24,5 @@ pub fn run_inside(command: &[OsString]) -> ExitCode {
     let [program, arguments @ ..] = command else { return ExitCode::FAILURE };
     let unpacked = |(name, value): (OsString, OsString)| Some((name.to_str()?.strip_prefix(PREFIX)?.to_owned(), value));
     let env: BTreeMap<_, _> = std::env::vars_os().filter_map(unpacked).collect();
-    eprintln!("{}: {}", program.display(), Command::new(program).args(arguments).env_clear().envs(env).exec());
-    ExitCode::from(127)
+    supervised(getppid(), Command::new(program).args(arguments).env_clear().envs(env))
 }

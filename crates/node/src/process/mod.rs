@@ -111,11 +111,17 @@ pub async fn capture(
 }
 
 impl Process {
-    /// Ends the tree at once and waits until it is gone. Gives the process's last words and how it ended.
+    /// Ends the tree without asking, and waits until it is gone.
     ///
-    /// An agent is not let to exit by itself: it would write its view of the session over what a terminal added.
+    /// For an agent between turns: on its way out it would write its view of the session over what a terminal added.
+    pub async fn kill(&mut self) {
+        self.signal(supervisor::KILL_AT_ONCE);
+        self.end().await;
+    }
+
+    /// Asks the tree to end, kills what stays, and waits until it is gone. Gives the last words and how it ended.
     pub async fn end(&mut self) -> String {
-        self.signal();
+        self.signal(Signal::SIGTERM);
         let status = self.supervisor.wait().await.ok().as_ref().and_then(ExitStatus::code);
         let stderr = match self.stderr.take() {
             Some(reader) => tokio::time::timeout(Duration::from_secs(1), reader).await.ok().and_then(Result::ok),
@@ -136,17 +142,17 @@ impl Process {
         self.supervisor.wait().await.ok()?.code()
     }
 
-    fn signal(&self) {
+    fn signal(&self, signal: Signal) {
         if let Some(id) = self.supervisor.id() {
             // It fails only if the supervisor has gone already.
-            let _ = kill(Pid::from_raw(id.cast_signed()), Signal::SIGTERM);
+            let _ = kill(Pid::from_raw(id.cast_signed()), signal);
         }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.signal();
+        self.signal(Signal::SIGTERM);
     }
 }
 

@@ -6,6 +6,11 @@ use nix::unistd::{Pid, getpid};
 pub use platform::{adopt_orphans, own_program, path_of};
 use platform::{command_line, parents, works_in};
 
+/// Only Linux has the sandbox, for which this matters.
+pub fn is_root() -> bool {
+    std::fs::metadata("/proc/self").is_ok_and(|own| std::os::unix::fs::MetadataExt::uid(&own) == 0)
+}
+
 pub fn descendants(root: Pid) -> Vec<Pid> {
     let (all, mut found) = (parents(), vec![root]);
     let mut next = 0;

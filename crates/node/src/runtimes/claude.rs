@@ -35,18 +35,6 @@ impl Quirks for Claude {
         &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
     }
 
-    fn login_files(&self) -> &'static [&'static str] {
-        &[".credentials.json"]
-    }
-
-    fn settings_files(&self) -> &'static [&'static str] {
-        &["settings.json"]
-    }
-
-    fn other_state(&self) -> &'static [&'static str] {
-        &[".claude.json"]
-    }
-
     fn mcp_files(&self) -> &'static [&'static str] {
         &[".claude.json", ".mcp.json"]
     }

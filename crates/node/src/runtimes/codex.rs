@@ -73,14 +73,6 @@ impl Quirks for Codex {
         &["OPENAI_API_KEY", "CODEX_API_KEY"]
     }
 
-    fn login_files(&self) -> &'static [&'static str] {
-        &["auth.json"]
-    }
-
-    fn settings_files(&self) -> &'static [&'static str] {
-        &["config.toml"]
-    }
-
     fn mcp_files(&self) -> &'static [&'static str] {
         &["config.toml", ".codex/config.toml"]
     }

@@ -69,14 +69,6 @@ impl Quirks for Gemini {
         &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
     }
 
-    fn login_files(&self) -> &'static [&'static str] {
-        &["oauth_creds.json", "google_accounts.json"]
-    }
-
-    fn settings_files(&self) -> &'static [&'static str] {
-        &["settings.json", ".env"]
-    }
-
     fn mcp_files(&self) -> &'static [&'static str] {
         &["settings.json", ".gemini/settings.json"]
     }

@@ -84,33 +84,13 @@ pub trait Quirks: Sync {
         &[".agents"]
     }
 
-    /// In its state folder.
-    fn login_files(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// Any of them stands in for a login.
     fn key_variables(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// In its state folder: those that say how to reach the model, and hold no history.
-    fn settings_files(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The same, in `~/.config`.
-    fn config_files(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// Where its own MCP servers are named: each in its state folder, its configuration folder, the home or the project.
     fn mcp_files(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What it writes in the home folder, beside its state folder and the usual caches.
-    fn other_state(&self) -> &'static [&'static str] {
         &[]
     }
 

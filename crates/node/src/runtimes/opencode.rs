@@ -51,18 +51,6 @@ impl Quirks for Opencode {
         &["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"]
     }
 
-    fn login_files(&self) -> &'static [&'static str] {
-        &["auth.json"]
-    }
-
-    fn config_files(&self) -> &'static [&'static str] {
-        &["opencode/opencode.json", "opencode/opencode.jsonc"]
-    }
-
-    fn other_state(&self) -> &'static [&'static str] {
-        &[".config/opencode", ".local/state/opencode"]
-    }
-
     fn mcp_files(&self) -> &'static [&'static str] {
         &["opencode/opencode.json", "opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"]
     }

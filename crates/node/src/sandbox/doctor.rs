@@ -1,11 +1,11 @@
-//! Proves both sandboxes on this machine, by running a shell in each against planted files.
+//! Proves the sandboxes on this machine, by running a shell in each against planted files.
 
 use std::{fs, time::Duration};
 
 use anyhow::{Context, Result};
 
 use super::{Guard, Mount};
-use crate::{Config, process};
+use crate::{Config, Env, process};
 
 /// What was tried, and whether it went as it must. Fails if there is no sandbox.
 pub async fn prove_sandbox(config: &Config) -> Result<Vec<(&'static str, bool)>> {
@@ -22,6 +22,7 @@ pub async fn prove_sandbox(config: &Config) -> Result<Vec<(&'static str, bool)>>
     env.set("OUTSIDER", std::process::id().to_string());
     let (shared, mut private) = (guard.shared(Some(project.path()))?, guard.private(&env, None)?);
     private.allow(own.path(), Mount::Write);
+    let member = guard.for_member(&mut env, project.path(), &[])?;
     let sees_no_outsider = r#"test -e /proc/self && ! test "$(readlink /proc/$OUTSIDER/ns/pid)" = "$NAMESPACE""#;
     env.set("NAMESPACE", fs::read_link("/proc/self/ns/pid")?.display().to_string());
     let trials = [
@@ -42,6 +43,8 @@ pub async fn prove_sandbox(config: &Config) -> Result<Vec<(&'static str, bool)>>
             r#"! test -e "$DATA" && ! test -e "$OWN""#,
         ),
         ("Another chat cannot see other processes", &shared, sees_no_outsider),
+        ("A member's turn writes in its project", &member, r#"echo > "$PROJECT/file""#),
+        ("A member's turn cannot see the home or data folder", &member, r#"! test -e "$AT_HOME" && ! test -e "$DATA""#),
     ];
     let mut results = Vec::new();
     for (claim, sandbox, script) in trials {
@@ -50,4 +53,12 @@ pub async fn prove_sandbox(config: &Config) -> Result<Vec<(&'static str, bool)>>
         results.push((claim, ran.is_ok()));
     }
     Ok(results)
+}
+
+/// Whether a program can start a bubblewrap of its own within ours, as Codex does for each command.
+pub async fn can_nest(guard: &Guard, env: &Env) -> bool {
+    let Ok(sandbox) = guard.shared(None) else { return false };
+    let command = ["bwrap", "--unshare-user", "--unshare-pid", "--ro-bind", "/", "/", "/bin/sh", "-c", ":"];
+    let command = command.map(str::to_owned);
+    process::run(&command, "/".as_ref(), (env, Some(&sandbox)), &[], Duration::from_secs(20)).await.is_ok()
 }

@@ -1,8 +1,11 @@
 //! Keeps private chats private: their processes from the machine, and all other processes from our data.
 
+mod borrowed;
 mod doctor;
 mod mounts;
+mod needs;
 mod plans;
+mod repository;
 
 use std::{
     fs,
@@ -13,7 +16,7 @@ use std::{
 };
 
 use anyhow::Result;
-pub use doctor::prove_sandbox;
+pub use doctor::{can_nest, prove_sandbox};
 use model::{
     error::{AppError, AppResult},
     handoff::Kit,
@@ -22,10 +25,13 @@ use model::{
     usage::Price,
 };
 pub use mounts::{Mount, Sandbox};
+pub use needs::needs;
+pub use repository::Repository;
 
 use crate::{Config, Env, Node, adapters::on_path, locked, resolved};
 
 const FAILURE_STANDS_FOR: Duration = Duration::from_secs(10);
+const NOT_INSTALLED: &str = "bubblewrap (bwrap) is not on PATH. Install it, as with `sudo apt install bubblewrap`";
 
 pub struct Guard {
     /// The node's own folder.
@@ -59,10 +65,17 @@ impl Guard {
 
     /// Whether every process must be sandboxed.
     pub fn is_on(&self) -> bool {
-        let has_private_folders =
-            || fs::read_dir(self.folder.join("private")).is_ok_and(|mut all| all.next().is_some());
         let policy = locked(&self.policy);
-        policy.has_secrets && (policy.is_exposed || has_private_folders())
+        policy.has_secrets && (policy.is_exposed || self.has_any("private"))
+    }
+
+    /// Whether some process is kept from files that the node can read, and might lay a link to one for the node to follow.
+    pub fn distrusts_links(&self) -> bool {
+        self.is_on() || self.has_any("borrowed")
+    }
+
+    fn has_any(&self, places: &str) -> bool {
+        fs::read_dir(self.folder.join(places)).is_ok_and(|mut all| all.next().is_some())
     }
 
     pub fn workspace_name(&self) -> String {
@@ -96,14 +109,14 @@ impl Guard {
         if !cfg!(target_os = "linux") {
             return Err("it needs Linux".into());
         }
-        let program = on_path("bwrap", &self.env).ok_or("bubblewrap (bwrap) is not installed, or not on PATH")?;
+        let program = on_path("bwrap", &self.env).ok_or(NOT_INSTALLED)?;
         let mut sandbox = Sandbox::new(program.clone(), self.own_program.clone(), Vec::new());
         sandbox.allow("/", Mount::Read);
         let mut trial = Command::new(&program);
         trial.args(&sandbox.arguments()[1..]).arg(&self.own_program).arg("--version").env_clear().stdin(Stdio::null());
         match trial.current_dir("/").output().map_err(|error| error.to_string())? {
             output if output.status.success() => Ok(program),
-            output => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
+            output => Err(with_remedy(String::from_utf8_lossy(&output.stderr).trim())),
         }
     }
 
@@ -118,12 +131,12 @@ impl Guard {
     pub fn is_secret(&self, path: &Path) -> bool {
         let path = resolved(path);
         let is_hidden = self.hidden.iter().any(|hidden| path.starts_with(hidden)) && !self.is_workplace(&path);
-        is_hidden && (path.starts_with(self.folder.join("private")) || self.is_on())
+        is_hidden && (path.starts_with(self.folder.join("private")) || self.distrusts_links())
     }
 
     /// A chat's folder was checked when it began. Another chat may have put a link to anywhere in its place since.
     pub fn check_unmoved(&self, folder: &Path) -> AppResult<()> {
-        if folder.is_absolute() && resolved(folder) != folder && self.is_on() {
+        if folder.is_absolute() && resolved(folder) != folder && self.distrusts_links() {
             return Err(AppError::ForbiddenFolder(folder.display().to_string()));
         }
         Ok(())
@@ -131,12 +144,25 @@ impl Guard {
 
     /// For the node's own reading, which no sandbox bounds: a folder above our data is refused too.
     pub fn check_folder(&self, folder: &Path) -> AppResult<()> {
-        let holds_secrets = self.is_on() && self.hidden.iter().any(|hidden| hidden.starts_with(resolved(folder)));
+        let holds_secrets =
+            self.distrusts_links() && self.hidden.iter().any(|hidden| hidden.starts_with(resolved(folder)));
         if holds_secrets || self.is_secret(folder) {
             return Err(AppError::ForbiddenFolder(folder.display().to_string()));
         }
         Ok(())
     }
+}
+
+/// Adds to bubblewrap's complaint what mends it.
+fn with_remedy(complaint: &str) -> String {
+    let remedy = if complaint.contains("uid map") {
+        "AppArmor may forbid it user namespaces, as on Ubuntu 24.04. Give bwrap a profile that allows them"
+    } else {
+        "It needs user namespaces and a /proc of its own. Start a container with `--security-opt seccomp=unconfined \
+         --security-opt apparmor=unconfined --security-opt systempaths=unconfined`; elsewhere, see that \
+         `sysctl user.max_user_namespaces` is not 0"
+    };
+    format!("{}. {remedy}: see docs/sandbox.md", complaint.trim_end_matches('.'))
 }
 
 impl Node {

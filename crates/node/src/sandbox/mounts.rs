@@ -3,24 +3,35 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use crate::resolved;
+use crate::{process::os::is_root, resolved};
 
 /// The network is shared. Without `--cap-drop`, root could undo the mounts.
-const ISOLATION: [&str; 7] =
-    ["--die-with-parent", "--new-session", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
+/// The first process inside is our own supervisor, which lets the others end in peace.
+const ISOLATION: [&str; 8] = [
+    "--die-with-parent",
+    "--new-session",
+    "--unshare-user",
+    "--unshare-pid",
+    "--as-pid-1",
+    "--unshare-ipc",
+    "--cap-drop",
+    "ALL",
+];
+/// Codex runs commands in a bubblewrap of its own, and Linux lets root into a further user namespace only with this.
+/// It adds nothing to what root can do with a file of its own anyway, by the set-user-ID bit.
+const FOR_ROOT: [&str; 2] = ["--cap-add", "CAP_SETFCAP"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mount {
     Read,
     Write,
-    /// Another file, at this path.
-    From {
-        source: PathBuf,
-        is_writable: bool,
-    },
+    /// Another file or folder at this path, to read.
+    From(PathBuf),
     Link(PathBuf),
     /// Only a place to pass through.
     Folder,
@@ -36,14 +47,26 @@ pub struct Sandbox {
     /// In this order, a folder is mounted before what is in it.
     mounts: BTreeMap<PathBuf, Mount>,
     hidden: Vec<PathBuf>,
-    /// A mounted file stays the old one when it is replaced outside, so a new inode needs a new process.
-    pub inodes: Vec<u64>,
+    /// Folders that others than the owner write in.
+    pub shared_projects: Vec<PathBuf>,
+    /// Of the settings that were copied in. A runtime reads them once, so other settings need a new process.
+    pub settings_hash: u64,
+    /// Has strong references for as long as a process may be using this sandbox.
+    pub in_use: Arc<()>,
 }
 
 impl Sandbox {
     pub(super) fn new(bubblewrap: PathBuf, own_program: PathBuf, hidden: Vec<PathBuf>) -> Self {
         let mounts = BTreeMap::from([("/tmp".into(), Mount::Empty), (own_program.clone(), Mount::Read)]);
-        Self { bubblewrap, own_program, mounts, hidden, inodes: Vec::new() }
+        Self {
+            bubblewrap,
+            own_program,
+            mounts,
+            hidden,
+            shared_projects: Vec::new(),
+            settings_hash: 0,
+            in_use: Arc::default(),
+        }
     }
 
     /// For a path that a person or an agent may have chosen. Nothing is added that is missing, or is our data.
@@ -58,6 +81,42 @@ impl Sandbox {
     /// For a path of our own choosing, which may be in the data folder.
     pub fn allow(&mut self, path: impl Into<PathBuf>, mount: Mount) {
         self.mounts.insert(path.into(), mount);
+    }
+
+    /// Read-only, unless it can be seen already.
+    pub fn reveal(&mut self, path: &Path) {
+        if !self.shows(&resolved(path)) {
+            self.add(path, Mount::Read);
+        }
+    }
+
+    /// Empties a path, if it can be seen.
+    pub(super) fn hide(&mut self, path: &Path) {
+        let path = resolved(path);
+        if self.shows(&path) {
+            self.allow(path, Mount::Empty);
+        }
+    }
+
+    /// For what the owner has named. It is shown at `seen_at`, also where it was hidden. Our data is never shown.
+    pub fn grant(&mut self, path: &Path, seen_at: &Path) {
+        let real = resolved(path);
+        if !real.exists() || self.is_hidden(&real) || self.is_planted(path) {
+            return;
+        }
+        if seen_at == real && !self.shows(&real) {
+            self.allow(real, Mount::Read);
+        } else if seen_at != real && !self.hidden.iter().any(|hidden| hidden.starts_with(&real)) {
+            self.allow(seen_at, Mount::From(real));
+        }
+    }
+
+    /// Whether a path leads out of a shared project by a link, which a member could have laid to any of the owner's
+    /// files. A link to a program is how virtual environments work.
+    pub fn is_planted(&self, path: &Path) -> bool {
+        let is_program = path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+        let leads_out = |project: &PathBuf| path.starts_with(project) && !resolved(path).starts_with(project);
+        self.shared_projects.iter().any(leads_out) && !is_program
     }
 
     fn is_hidden(&self, path: &Path) -> bool {
@@ -76,7 +135,7 @@ impl Sandbox {
     /// Bubblewrap follows links, so one that an agent has put in place of a mounted path would mount its target.
     pub fn check(&self) -> std::io::Result<()> {
         let is_moved = |(path, mount): &(&PathBuf, &Mount)| {
-            matches!(mount, Mount::Read | Mount::Write | Mount::From { .. }) && resolved(path) != **path
+            matches!(mount, Mount::Read | Mount::Write | Mount::From(_)) && resolved(path) != **path
         };
         let moved = self.mounts.iter().find(is_moved);
         moved.map_or(Ok(()), |(path, _)| Err(std::io::Error::other(format!("{} has become a link", path.display()))))
@@ -101,13 +160,14 @@ impl Sandbox {
         }
         let mut words: Vec<OsString> = vec![self.bubblewrap.clone().into()];
         words.extend(ISOLATION.map(OsString::from));
+        if is_root() {
+            words.extend(FOR_ROOT.map(OsString::from));
+        }
         for (path, mount) in &all.mounts {
             let (flag, source) = match mount {
                 Mount::Read => ("--ro-bind", Some(path.as_path())),
                 Mount::Write => ("--bind", Some(path.as_path())),
-                Mount::From { source, is_writable } => {
-                    (if *is_writable { "--bind" } else { "--ro-bind" }, Some(&**source))
-                }
+                Mount::From(source) => ("--ro-bind", Some(&**source)),
                 Mount::Link(_) if matches!(all.around(path), Some(Mount::Read | Mount::Write)) => continue,
                 Mount::Link(target) => ("--symlink", Some(&**target)),
                 Mount::Folder => ("--dir", None),

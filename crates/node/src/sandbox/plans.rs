@@ -1,4 +1,4 @@
-//! The two sandboxes: a private chat's, which sees almost nothing, and everyone else's, which sees all but our data.
+//! The sandbox of the owner's own processes, which sees all but our data, and what every sandbox needs to run a program.
 
 use std::{
     fs,
@@ -7,10 +7,9 @@ use std::{
 
 use model::error::AppResult;
 
-use super::{Guard, Mount, Sandbox};
+use super::{Guard, Mount, Sandbox, repository::Repository};
 use crate::{Env, adapters::on_path, resolved};
 
-const SYSTEM: [&str; 10] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/sys"];
 /// In the home folder. None holds programs that are on `PATH`.
 const CACHES: [&str; 13] = [
     ".cache",
@@ -27,9 +26,6 @@ const CACHES: [&str; 13] = [
     ".yarn/berry",
     ".nuget/packages",
 ];
-/// Variables that name a file which a runtime needs in order to reach its model.
-const NEEDED_FILES: [&str; 4] =
-    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "OPENCODE_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS"];
 
 impl Guard {
     /// For a process that works in `project`. `None` while the hub has nothing to keep from it.
@@ -53,25 +49,14 @@ impl Guard {
             sandbox.allow(self.folder.join("adapters"), Mount::Read);
         }
         if let Some(project) = project.map(resolved) {
-            // Its hidden files start programs at the next login, outside any sandbox.
-            let opened_home = home.iter().filter(|home| home.starts_with(&project));
-            for entry in opened_home.flat_map(fs::read_dir).flatten().flatten() {
-                if entry.file_name().as_encoded_bytes().starts_with(b".") {
-                    sandbox.add(entry.path(), Mount::Read);
-                }
+            // They start programs at the next login, outside any sandbox.
+            if home.as_ref().is_some_and(|home| home.starts_with(&project)) {
+                self.hidden_files_of_home().into_iter().for_each(|path| sandbox.add(path, Mount::Read));
             }
-            for folder in git_folder(&project).into_iter().chain([project]) {
-                if self.is_workplace(&folder) {
-                    sandbox.allow(folder, Mount::Write)
-                } else {
-                    sandbox.add(folder, Mount::Write)
-                }
+            if let Some(repository) = Repository::around(&project) {
+                self.add_project(&mut sandbox, &repository.store);
             }
-        }
-        // A worktree's `.git` is at its top, which may be above the chat's folder.
-        let worktrees = self.folder.join("worktrees");
-        if let Some(own) = project.and_then(|it| it.strip_prefix(&worktrees).ok()?.iter().next()) {
-            sandbox.allow(worktrees.join(own), Mount::Write);
+            self.add_project(&mut sandbox, &project);
         }
         // What is missing could not be made in a home folder that is read-only.
         home.iter().for_each(|home| _ = fs::create_dir(home.join(CACHES[0])));
@@ -82,21 +67,23 @@ impl Guard {
         Ok(sandbox)
     }
 
-    /// The system and nothing else. `project` is the agent's, which may lie within the system's folders.
-    pub fn private(&self, env: &Env, project: Option<&Path>) -> AppResult<Sandbox> {
-        let mut sandbox = self.empty_sandbox()?;
-        for folder in SYSTEM.map(Path::new).into_iter().filter(|folder| folder.exists()) {
-            sandbox.allow(folder, fs::read_link(folder).map_or(Mount::Read, Mount::Link));
+    /// Makes a folder writable.
+    pub(super) fn add_project(&self, sandbox: &mut Sandbox, folder: &Path) {
+        if !self.is_workplace(folder) {
+            return sandbox.add(folder, Mount::Write);
         }
-        for folder in self.home().into_iter().chain(project.map(resolved)) {
-            if sandbox.shows(&folder) {
-                sandbox.allow(folder, Mount::Empty);
-            }
+        sandbox.allow(folder, Mount::Write);
+        // A worktree's `.git` is at its top, which may be above the chat's folder.
+        let worktrees = self.folder.join("worktrees");
+        if let Some(own) = folder.strip_prefix(&worktrees).ok().and_then(|rest| rest.iter().next()) {
+            sandbox.allow(worktrees.join(own), Mount::Write);
         }
-        for file in NEEDED_FILES.iter().filter_map(|name| env.get(name)).chain(["/etc/resolv.conf".into()]) {
-            sandbox.reveal(Path::new(&file));
-        }
-        Ok(sandbox)
+    }
+
+    /// Those whose names begin with a dot.
+    pub(super) fn hidden_files_of_home(&self) -> Vec<PathBuf> {
+        let entries = self.home().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".")).map(|it| it.path()).collect()
     }
 
     /// Lets a command run: its program as it is installed, and the files that it names, such as a script.
@@ -105,6 +92,9 @@ impl Guard {
         let files = command.iter().skip(1).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
         for path in names.filter_map(|name| on_path(name, env)).filter(|path| !path.starts_with("/proc")).chain(files) {
             let real = resolved(&path);
+            if sandbox.is_planted(&path) {
+                continue;
+            }
             for part in self.installation(&path).into_iter().chain(self.installation(&real)) {
                 if part.starts_with(self.folder.join("adapters")) {
                     sandbox.allow(part, Mount::Read)
@@ -129,32 +119,24 @@ impl Guard {
         if let Some(packages) = program.ancestors().filter(|it| it.ends_with("node_modules")).last() {
             return vec![packages.to_owned()];
         }
-        let is_own_prefix = |prefix: &&Path| self.home().is_none_or(|home| !home.join(".local").starts_with(prefix));
-        match program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent).filter(is_own_prefix) {
+        let Some(programs) = program.parent() else { return Vec::new() };
+        match self.prefix_of(programs) {
             Some(prefix) if prefix.join("pyvenv.cfg").exists() => vec![prefix.to_owned()],
-            prefix => prefix.map(|prefix| prefix.join("lib")).into_iter().chain([program.to_owned()]).collect(),
+            _ => self.libraries_beside(programs).into_iter().chain([program.to_owned()]).collect(),
         }
+    }
+
+    pub(super) fn libraries_beside(&self, programs: &Path) -> Option<PathBuf> {
+        self.prefix_of(programs).map(|prefix| prefix.join("lib"))
+    }
+
+    /// The folder that a `bin` folder was installed into, unless that holds a person's other files too.
+    fn prefix_of<'a>(&self, programs: &'a Path) -> Option<&'a Path> {
+        let prefix = programs.parent().filter(|_| programs.ends_with("bin"))?;
+        self.home().is_none_or(|home| !home.join(".local").starts_with(prefix)).then_some(prefix)
     }
 
     pub fn home(&self) -> Option<PathBuf> {
         self.env.get("HOME").map(|home| resolved(Path::new(&home)))
     }
-}
-
-impl Sandbox {
-    /// Read-only, unless it can be seen already.
-    pub fn reveal(&mut self, path: &Path) {
-        if !self.shows(&resolved(path)) {
-            self.add(path, Mount::Read);
-        }
-    }
-}
-
-/// Where git keeps the repository that `folder` is in. For a worktree, that is in the project.
-fn git_folder(folder: &Path) -> Option<PathBuf> {
-    let mark = folder.ancestors().map(|folder| folder.join(".git")).find(|mark| mark.exists())?;
-    let named = || Some(mark.with_file_name(fs::read_to_string(&mark).ok()?.strip_prefix("gitdir:")?.trim()));
-    let own = resolved(&if mark.is_file() { named()? } else { mark });
-    // An agent can write that file, so what it names must look like a repository.
-    own.ancestors().take(3).find(|it| it.join("HEAD").is_file() && it.join("objects").is_dir()).map(Path::to_owned)
 }

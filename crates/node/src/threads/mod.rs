@@ -247,6 +247,7 @@ impl Node {
         }
         if !thread.state.lends_attachments {
             prompt::remove_attachments(self, &thread);
+            self.remove_borrowed_place(&thread);
             if let Some(origin) = thread.state.private {
                 self.private_place(origin).remove();
                 self.find_private_roots();

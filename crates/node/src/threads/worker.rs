@@ -222,6 +222,9 @@ impl Worker {
     /// There is no `ending` if the node is closing.
     async fn conclude(&mut self, turn: Turn, overlay: Overlay, ending: Option<Conversed>) -> Result<()> {
         if ending.is_none() {
+            if let Some(session) = &mut self.session {
+                session.end().await;
+            }
             self.end_process().await;
         }
         match ending.unwrap_or(Err(Obstacle::Failed(Failure { kind: FailureKind::Interrupted, detail: String::new() })))
@@ -246,6 +249,8 @@ impl Worker {
             .agents
             .get(thread.agent)
             .map_err(|error| Failure { kind: FailureKind::Launch, detail: error.to_string() })?;
+        let placed = node.placed_for(&agent, thread, turn.terms.for_non_owner).await?;
+        let thread = placed.ok_or(Obstacle::Retire(RecapCause::Member))?;
         let connecting = Connecting { node: &node, agent: &agent, thread: &thread, turn, overlay, jobs: &self.jobs };
         // Stop does not wait for a slow start.
         let stopped =
@@ -299,6 +304,11 @@ impl Worker {
 
     async fn end_process(&mut self) {
         if let Some(mut session) = self.session.take() {
+            // On its way out, it would write its view of the session over what a terminal added.
+            let is_current = self.inspect(None).await.is_ok_and(|it| it.facts.prompted == self.last_own_prompt);
+            if !is_current || self.node.library.is_in_terminal(self.thread) {
+                session.kill().await;
+            }
             session.end().await;
             self.node.library.subagents_ended(self.thread);
         }

@@ -23,7 +23,7 @@ impl Node {
     pub(crate) fn open_folder(&self, path: &Path) -> Result<Folder> {
         let folder = Folder::open(path)?;
         let opened = crate::process::os::path_of(&folder.0).unwrap_or(path.to_owned());
-        if opened != path && self.guard.is_on() {
+        if opened != path && self.guard.distrusts_links() {
             return Err(model::error::AppError::ForbiddenFolder(path.display().to_string()).into());
         }
         self.guard.check_folder(&opened)?;
