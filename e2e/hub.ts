@@ -195,8 +195,14 @@ export class Hub {
     return path;
   }
 
+  /** As the button does that the link leads to. */
+  async signIn(page: Page): Promise<void> {
+    const { origin, searchParams } = new URL(this.link);
+    await page.context().request.post(`${this.origin}/auth/link`, { form: Object.fromEntries(searchParams), headers: { origin } });
+  }
+
   async open(page: Page, path: string): Promise<void> {
-    await page.context().request.get(this.link);
+    await this.signIn(page);
     await page.goto(this.origin + path);
     await hydrated(page);
   }

@@ -8,6 +8,7 @@ test("from the printed link to a real agent's streamed answer", async ({ page, h
   await hub.start();
 
   await page.goto(hub.link);
+  await page.getByRole("button", { name: "Sign in" }).click();
   await page.getByLabel("New password").fill("correct horse");
   await page.getByRole("button", { name: "Save" }).click();
   await hydrated(page);
@@ -49,7 +50,7 @@ test("the list and a chat are readable before the WASM loads, and typing survive
   await hub.start();
   const wasm = Promise.withResolvers<void>();
   await page.route("**/*.wasm", (route) => wasm.promise.then(() => route.continue()));
-  await page.context().request.get(hub.link);
+  await hub.signIn(page);
   await page.goto(hub.origin, { waitUntil: "commit" });
   await page.getByRole("link", { name: /question 0/ }).click({ noWaitAfter: true });
   await expect(page.getByText("answer 24")).toBeInViewport();
@@ -68,7 +69,7 @@ test.describe("without any script", () => {
   test("a message can still be sent", async ({ page, hub }) => {
     await hub.start();
     const chat = await hub.fakeChat("say one");
-    await page.context().request.get(hub.link);
+    await hub.signIn(page);
     await page.goto(hub.origin + chat);
     await page.getByRole("textbox", { name: "Message" }).fill("say two");
     await page.getByRole("button", { name: "Send" }).click();

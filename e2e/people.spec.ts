@@ -19,7 +19,7 @@ test("a colleague is invited, shares an agent, and talks to it in private", asyn
 
   await hub.open(page, "/agents");
   await button(page, "Share the agent").click();
-  await expect(page.getByRole("dialog")).toContainText("gives a shell on the agent’s machine, as you");
+  await expect(page.getByRole("dialog")).toContainText("gives a shell in the agent’s folder");
   await page.getByLabel("anna").selectOption("Prompt");
   await button(page, "Save").click();
   await expect(page.getByText("Shared with: anna (prompt)")).toBeVisible();
@@ -90,6 +90,7 @@ test("a phone signs in by a link, is signed out from the desktop, and single sig
   await expect(page.getByRole("img", { name: "QR code" })).toBeVisible();
   const phone = await (await browser.newContext()).newPage();
   await phone.goto(await page.locator("dialog .command code").innerText());
+  await button(phone, "Sign in").click();
   await expect(phone.getByText("No chats yet")).toBeVisible();
 
   await hub.open(page, "/settings");

@@ -79,6 +79,8 @@ test("over plain HTTP it says that the microphone and notifications need HTTPS",
   const origin = `http://hub.test:${port}`;
   hub.env.MULTIAGENT_PUBLIC_URL = origin;
   await page.goto(await hub.serveOnly());
+  await page.locator(".gate .primary").click();
+  await page.waitForURL(/welcome/);
   await page.goto(origin + chat);
   await page.locator("body[data-hydrated] .microphone").click();
   await expect(page.getByRole("alert")).toContainText("на HTTPS");

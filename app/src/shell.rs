@@ -30,6 +30,8 @@ pub struct Visit {
     pub transcribes: bool,
     /// The page that the service worker keeps. It holds nothing of anyone's, and the browser draws it.
     pub is_blank: bool,
+    /// The account's name that this browser last signed in with.
+    pub last_name: Option<String>,
 }
 
 pub fn shell() -> impl IntoView {

@@ -12,21 +12,46 @@ use crate::{
 
 #[component]
 pub fn SignIn() -> impl IntoView {
+    if !token().is_empty() {
+        return link_button();
+    }
+    // Only the server knows it, and hydration leaves the attribute as it was sent.
+    #[cfg(feature = "ssr")]
+    let name = expect_context::<crate::shell::Visit>().last_name;
+    #[cfg(not(feature = "ssr"))]
+    let name = None;
+    let name = name.filter(|name: &String| !name.is_empty()).unwrap_or("owner".into());
     let form = view! {
         <form method="post" action=urls().path("/auth/password")>
             {problem()}
+            <input type="hidden" name="next" value=next_page() />
             <label class="field">
                 <span>{t().account_name}</span>
-                <input name="name" value="owner" autocomplete="username" autocapitalize="off" required />
+                <input name="name" value=name autocomplete="username" autocapitalize="off" required />
             </label>
             {field(t().password, "password", "password", "current-password")}
             <button class="button primary">{t().sign_in}</button>
         </form>
-        {single_sign_on(String::new())}
+        {single_sign_on("next", next_page())}
         <p class="hint">{t().no_password_hint}</p>
         {command_box("multiagent login-link".into())}
     };
     gate("MultiAgent", t().tagline, "/login", form.into_any())
+}
+
+/// What a one-time link opens. Only the button spends the link.
+fn link_button() -> AnyView {
+    let form = view! {
+        <form method="post" action=urls().path("/auth/link")>
+            <input type="hidden" name="token" value=token() />
+            <button class="button primary" autofocus>{t().sign_in}</button>
+        </form>
+    };
+    gate("MultiAgent", t().isolation.link_works_once, "/login", form.into_any())
+}
+
+fn next_page() -> Option<String> {
+    use_query_map().read_untracked().get("next")
 }
 
 #[component]
@@ -34,7 +59,7 @@ pub fn Join() -> impl IntoView {
     let form = view! {
         <form method="post" action=urls().path("/auth/invitation")>
             {problem()}
-            <input type="hidden" name="token" value=invitation() />
+            <input type="hidden" name="token" value=token() />
             {field(t().account_name, "name", "text", "username")}
             <label class="field">
                 <span>{t().new_password}</span>
@@ -42,12 +67,13 @@ pub fn Join() -> impl IntoView {
             </label>
             <button class="button primary">{t().create_account}</button>
         </form>
-        {single_sign_on(format!("?token={}", invitation()))}
+        {single_sign_on("token", Some(token()))}
     };
     gate(t().invited, t().invited_hint, "/join", form.into_any())
 }
 
-fn invitation() -> String {
+/// Of an invitation, or of a link that signs in.
+fn token() -> String {
     let given = use_query_map().read_untracked().get("token").unwrap_or_default();
     given.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).collect()
 }
@@ -67,12 +93,12 @@ fn problem() -> Option<AnyView> {
 }
 
 /// Only the server knows whether there is a provider, and hydration leaves the attribute as it was sent.
-fn single_sign_on(query: String) -> AnyView {
+fn single_sign_on(name: &str, value: Option<String>) -> AnyView {
     #[cfg(feature = "ssr")]
     let is_offered = expect_context::<crate::shell::Visit>().has_single_sign_on;
     #[cfg(not(feature = "ssr"))]
     let is_offered = false;
-    view! { <a class="button" rel="external" hidden=!is_offered href=urls().path(&format!("/auth/oidc{query}"))>{t().sso_sign_in}</a> }.into_any()
+    view! { <a class="button" rel="external" hidden=!is_offered href=urls().with_query("/auth/oidc", &[(name, value)])>{t().sso_sign_in}</a> }.into_any()
 }
 
 #[component]
@@ -105,7 +131,8 @@ fn gate(heading: &'static str, hint: &'static str, path: &'static str, content: 
             </div>
             <form method="post" action=urls().path("/auth/preferences")>
                 <input type="hidden" name="back" value=path />
-                <input type="hidden" name="token" value=invitation() />
+                <input type="hidden" name="next" value=next_page() />
+                <input type="hidden" name="token" value=token() />
                 <button class="button quiet" name="language" value=other.code() lang=other.code()>{name}</button>
             </form>
         </main>

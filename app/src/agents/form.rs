@@ -5,6 +5,7 @@ use model::agent::{Agent, AgentPatch, Node, Permissions, Runtime};
 use web_sys::{HtmlFormElement, SubmitEvent};
 
 use super::{
+    grants,
     provider::{self, ProviderFields},
     remote,
 };
@@ -60,6 +61,7 @@ fn form(modal: Modal, agent: Option<Agent>) -> AnyView {
     let (name, folder, instructions, variables) =
         agent.clone().map(|it| (it.name, it.folder, it.instructions, it.env_names)).unwrap_or_default();
     let variable = |name: String| view! { <label class="option"><input type="checkbox" name="unset" value=name.clone() /><span>{t().remove}" "<code>{name.clone()}</code></span></label> };
+    let granted = agent.as_ref().map(|agent| agent.grants.clone()).unwrap_or_default();
     let by_runtime = move || match runtime.get() {
         Runtime::Builtin => untrack(|| fields.view(agent.as_ref(), errand)),
         runtime => {
@@ -88,6 +90,7 @@ fn form(modal: Modal, agent: Option<Agent>) -> AnyView {
             {labelled(t().permissions, view! { <select name="permissions">{permissions}</select> }.into_any())}
             {labelled(t().variables, view! { <textarea name="variables" rows="2" placeholder=t().variables_hint autocapitalize="off" spellcheck="false"></textarea> }.into_any())}
             {variables.into_iter().map(variable).collect_view()}
+            {move || grants::fields(runtime.get(), &granted)}
             {modal.footer(errand, save_button(errand, fields, t().save))}
         </form>
     }
@@ -127,6 +130,7 @@ fn save(
         permissions: value("permissions").parse().ok(),
         env: browser::values_of(form, "unset").into_iter().map(|name| (name, None)).collect(),
         provider: (runtime == Runtime::Builtin).then(|| provider::read(form)),
+        grants: Some(grants::read(form)),
         ..AgentPatch::default()
     };
     let (command, variables, node) = (value("command"), value("variables"), fields.node.get_value());

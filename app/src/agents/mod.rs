@@ -1,8 +1,10 @@
 //! The Agents page: whether each can take a prompt, what it may always do, and the projects that could become one.
 
 mod form;
+mod grants;
 mod provider;
 mod remote;
+mod removal;
 mod sharing;
 
 pub use form::first_agent;
@@ -53,9 +55,7 @@ pub fn AgentsPage() -> impl IntoView {
 
 fn card(agent: Agent) -> AnyView {
     let (modal, errand, id) = (Modal::get(), Errand::default(), agent.id);
-    let (edited, question) = (agent.clone(), fill(t().remove_agent_question, &agent.name));
-    let remove =
-        move |_| modal.confirm(t().remove_agent, question.clone(), t().remove_agent, move || remote::remove_agent(id));
+    let edited = agent.clone();
     let own = ListQuery { filter: ChatFilter { agent: Some(id), ..ChatFilter::default() }, ..ListQuery::default() };
     let address = agent.provider.as_ref().map(|provider| provider.base_url.clone());
     let history = agent.history_folder.clone().filter(|_| address.is_none());
@@ -99,7 +99,7 @@ fn card(agent: Agent) -> AnyView {
                         {icon_button(LuPencil, t().edit_agent, move |_| form::open(modal, Some(edited.clone())))}
                         {icon_button(LuUsers, t().share_agent, move |_| sharing::open(modal, id, shares.clone()))}
                         {icon_button(LuTags, t().labels, move |_| labels::edit(modal, id))}
-                        {icon_button(LuTrash2, t().remove_agent, remove)}
+                        {icon_button(LuTrash2, t().remove_agent, move |_| removal::open(modal, id))}
                     </span>
                 })}
             </header>

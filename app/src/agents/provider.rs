@@ -91,6 +91,13 @@ impl ProviderFields {
     pub fn view(self, agent: Option<&Agent>, errand: Errand) -> AnyView {
         let saved = agent.and_then(|agent| agent.provider.clone());
         let (address, key) = (NodeRef::<leptos::html::Input>::new(), NodeRef::<leptos::html::Input>::new());
+        let loses_key = RwSignal::new(false);
+        let needs_no_key = RwSignal::new(false);
+        let with_key = StoredValue::new(saved.clone().filter(|saved| saved.has_key));
+        let check_key = move || {
+            let typed = address.get_untracked().map(|input| input.value()).unwrap_or_default();
+            loses_key.set(with_key.read_value().as_ref().is_some_and(|saved| !saved.is_on_server_of(&typed)));
+        };
         let touch = move || {
             self.round.update_value(|round| *round += 1);
             self.verdict.set(None);
@@ -115,10 +122,11 @@ impl ProviderFields {
             fill(key.get_untracked(), "");
             self.model.set(String::new());
             self.models.set(Vec::new());
+            check_key();
         };
         let change_address = move |_| {
-            // A model of the earlier server's list is not one of this one's.
-            if !std::mem::take(&mut *self.models.write()).is_empty() {
+            // A new agent's model came from the earlier server's list. A saved one is its owner's choice.
+            if self.agent.is_none() && !std::mem::take(&mut *self.models.write()).is_empty() {
                 self.model.set(String::new());
             }
             list();
@@ -133,6 +141,14 @@ impl ProviderFields {
             saved.as_ref().map_or("", |it| it.kind.as_str()),
         );
         let key_hint = if saved.as_ref().is_some_and(|it| it.has_key) { t().key_is_saved } else { t().key_optional };
+        let key_hint = move || if loses_key.get() { "" } else { key_hint };
+        let key_note = move || {
+            let choose = move |event| needs_no_key.set(event_target_checked(&event));
+            view! {
+                <p class="note warning" role="status">{icon(LuCircleAlert)}<span>{t().isolation.type_key_again}</span></p>
+                <label class="option"><input type="checkbox" prop:checked=needs_no_key on:change=choose /><span>{t().isolation.server_needs_no_key}</span></label>
+            }
+        };
         let (url, window) = saved.map(|it| (Some(it.base_url), it.context_window)).unwrap_or_default();
         let pick = move |event| self.model.set(event_target_value(&event));
         let model = move || {
@@ -153,8 +169,9 @@ impl ProviderFields {
         view! {
             <div class="stack" on:input=move |_| touch()>
                 {labelled("API", view! { <select name="kind" on:change=change_kind>{kinds}</select> }.into_any())}
-                {labelled(t().address, view! { <input node_ref=address name="base_url" value=url required placeholder="http://localhost:11434/v1" inputmode="url" autocomplete="off" autocapitalize="off" spellcheck="false" on:change=change_address /> }.into_any())}
-                {labelled(t().api_key, view! { <input node_ref=key name="api_key" type="password" placeholder=key_hint autocomplete="new-password" on:change=move |_| list() /> }.into_any())}
+                {labelled(t().address, view! { <input node_ref=address name="base_url" value=url required placeholder="http://localhost:11434/v1" inputmode="url" autocomplete="off" autocapitalize="off" spellcheck="false" on:input=move |_| check_key() on:change=change_address /> }.into_any())}
+                {labelled(t().api_key, view! { <input node_ref=key name="api_key" type="password" placeholder=key_hint required=move || loses_key.get() && !needs_no_key.get() autocomplete="new-password" on:change=move |_| list() /> }.into_any())}
+                {move || loses_key.get().then(key_note)}
                 <div class="inline">
                     {labelled(t().model, model.into_any())}
                     {labelled(t().context_window, view! { <input name="context_window" type="number" min="1" max="100000000" value=window placeholder=t().automatic /> }.into_any())}

@@ -44,6 +44,7 @@ pub async fn save_agent(
             env: patch.env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
             permissions: patch.permissions.unwrap_or_default(),
             provider: patch.provider,
+            grants: patch.grants.unwrap_or_default(),
             ..AgentSettings::new(patch.name.unwrap_or_default(), runtime)
         };
         hub.create_agent(&viewer, node, settings).await.map(drop)

@@ -9,7 +9,7 @@ strings! {
     grants: "Private chats and other people", "Приватные чаты и другие люди";
     grants_hint: "They get the agent’s login and variables, and none of your other files, keys or connectors. Name anything more here, one a line.",
         "Им достаются вход и переменные агента, но не остальные ваши файлы, ключи и коннекторы. Если нужно что-то ещё, перечислите здесь, по одному в строке.";
-    granted_variables: "Names from the machine’s environment", "Имена переменных окружения машины";
+    granted_variables: "Variables to pass on", "Какие переменные передавать";
     granted_paths: "Paths that they may read", "Пути, доступные им для чтения";
     granted_providers: "Further providers", "Дополнительные провайдеры";
     full_access: "Run other people’s prompts as mine", "Выполнять чужие запросы как мои";

@@ -666,8 +666,6 @@ strings! {
     level_prompt: "Prompt", "Чтение и запросы";
     share_hint: "They see the chats that start here from now on, except private ones. An earlier or terminal chat is shared from its own menu.",
         "Им будут видны чаты, начатые здесь с этого момента, кроме личных. Более ранний или терминальный чат открывается через его меню.";
-    share_warning: "“Prompt” gives a shell on the agent’s machine, as you.",
-        "«Чтение и запросы» даёт право выполнять команды на машине агента от вашего имени.";
     share_chat: "Show to all who share its agent", "Показать всем, кому доступен агент";
     unshare_chat: "Hide from those who share its agent", "Скрыть от тех, кому доступен агент";
     read_only_chat: "You can read this chat, but not prompt its agent.",

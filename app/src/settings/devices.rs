@@ -13,8 +13,8 @@ use crate::{
 
 pub fn devices(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
     let (modal, errand) = (Modal::get(), Errand::default());
-    let item = move |SignIn { id, method, created_at, current }| {
-        let name = match method.as_str() {
+    let item = move |SignIn { id, method, created_at, current, browser }| {
+        let method = match method.as_str() {
             "password" => t().by_password,
             "phone" => t().by_phone_link,
             "oidc" => t().by_sso,
@@ -22,7 +22,8 @@ pub fn devices(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
         };
         let revoke = move || errand.run(async move { remote::revoke_token(id).await.map(|()| changed.notify()) });
         let last = if current { hint(t().this_browser) } else { button("button quiet", t().revoke, errand, revoke) };
-        view! { <li><span>{name}<small>{age(created_at)}</small></span>{last}</li> }
+        let detail = browser.as_ref().map(|_| format!("{method} · "));
+        view! { <li><span>{browser.unwrap_or(method.to_owned())}<small>{detail}{age(created_at)}</small></span>{last}</li> }
     };
     let add = move |_| modal.show(t().add_phone, || fetched(remote::phone_link, phone));
     view! {

@@ -1,9 +1,9 @@
 //! For admins: accounts, invitations and the workspace's settings.
 
-use icondata_lu::{LuInfo, LuUserPlus};
+use icondata_lu::{LuCircleAlert, LuInfo, LuUserPlus};
 use leptos::prelude::*;
 use model::{
-    account::{Invitation, Person, PersonPatch, TeamPatch},
+    account::{Invitation, Invited, Person, PersonPatch, TeamPatch},
     fleet::OneTimeKey,
 };
 
@@ -31,13 +31,12 @@ pub fn people(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
                 if admin { t().make_member } else { t().make_admin },
                 PersonPatch { admin: Some(!admin), disabled: None },
             );
-            [
-                role,
-                change(
-                    if disabled { t().enable } else { t().disable },
-                    PersonPatch { admin: None, disabled: Some(!disabled) },
-                ),
-            ]
+            let name = name.clone();
+            let switch = match disabled {
+                true => change(t().enable, PersonPatch { admin: None, disabled: Some(false) }),
+                false => button("button quiet", t().disable, errand, move || disable(modal, name.clone(), changed)),
+            };
+            [role, switch]
         });
         view! { <li><span>{name}<small>{if disabled { t().disabled } else { role_name(admin) }}</small></span>{buttons}</li> }
     };
@@ -82,6 +81,13 @@ pub fn people(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
     .into_any()
 }
 
+fn disable(modal: Modal, name: String, changed: Trigger) {
+    modal.confirm(t().disable, fill(t().isolation.disable_question, &name), t().disable, move || {
+        let changing = remote::change_person(name.clone(), PersonPatch { admin: None, disabled: Some(true) });
+        async move { changing.await.map(|()| changed.notify()) }
+    });
+}
+
 fn role_name(admin: bool) -> &'static str {
     if admin { t().role_admin } else { t().role_member }
 }
@@ -89,20 +95,28 @@ fn role_name(admin: bool) -> &'static str {
 fn invite(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
     let (modal, errand, made) = (Modal::get(), Errand::default(), RwSignal::new(None::<OneTimeKey>));
     let is_second = settings.with_untracked(|it| it.team.private_chats && !it.team.has_others);
+    let obstacles = RwSignal::new(Vec::<String>::new());
     let create = move |event: web_sys::SubmitEvent| {
         let admin = !browser::value_of(&browser::submitted(&event), "admin").is_empty();
+        let anyway = !obstacles.read_untracked().is_empty();
         errand.run(async move {
-            made.try_set(Some(remote::invite(admin).await?));
+            match remote::invite(admin, anyway).await? {
+                Invited::Link(link) => _ = made.try_set(Some(link)),
+                Invited::Obstacles(found) => _ = obstacles.try_set(found),
+            }
             changed.notify();
             Ok(())
         });
     };
     let form = move || {
-        let go = view! { <button class="button primary" disabled=errand.busy>{t().create_link}</button> };
+        let label = move || if obstacles.read().is_empty() { t().create_link } else { t().isolation.invite_anyway };
+        let go = view! { <button class="button primary" disabled=errand.busy>{label}</button> };
+        let obstacle = |text: String| view! { <div class="failure" role="alert">{icon(LuCircleAlert)}<div><p>{t().isolation.sandbox_would_stop}</p><pre><code>{text}</code></pre></div></div> };
         view! {
             <form class="stack" on:submit=create>
                 {is_second.then(|| view! { <p class="note">{icon(LuInfo)}<span>{fill(t().second_account, "multiagent doctor")}</span></p> })}
                 <label class="option"><input type="checkbox" name="admin" /><span>{t().role_admin}<small>{t().people_hint}</small></span></label>
+                {move || obstacles.get().into_iter().map(obstacle).collect_view()}
                 {modal.footer(errand, go.into_any())}
             </form>
         }

@@ -1,6 +1,6 @@
 use leptos::{prelude::*, server_fn::codec::Json};
 use model::{
-    account::{Account, ApiToken, Invitation, Person, PersonPatch, SignIn, Team, TeamPatch},
+    account::{Account, ApiToken, Invitation, Invited, Person, PersonPatch, SignIn, Team, TeamPatch},
     fleet::OneTimeKey,
     ids::TokenId,
     usage::Price,
@@ -91,8 +91,8 @@ pub async fn phone_link() -> Result<(OneTimeKey, String), Problem> {
 }
 
 #[server(prefix = "/ui", endpoint = "invite", input = Json)]
-pub async fn invite(admin: bool) -> Result<OneTimeKey, Problem> {
-    respond(|hub, viewer| async move { hub.invite(&viewer, admin).await }).await
+pub async fn invite(admin: bool, #[server(default)] anyway: bool) -> Result<Invited, Problem> {
+    respond(|hub, viewer| async move { hub.invite(&viewer, admin, anyway).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "revoke_invitation", input = Json)]

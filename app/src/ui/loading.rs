@@ -126,7 +126,9 @@ fn failed(error: &AppError, retry: Callback<()>) -> AnyView {
 
 fn leave_if_signed_out(problem: &Problem) {
     if problem.0 == AppError::SignedOut {
-        browser::load_page(&urls().login(None));
+        let location = window().location();
+        let page = location.pathname().unwrap_or_default() + &location.search().unwrap_or_default();
+        browser::load_page(&urls().with_query("/login", &[("next", Some(urls().inner(&page).to_owned()))]));
     }
 }
 

@@ -38,7 +38,7 @@ const PHONE_LINK_LASTS: Millis = 10 * 60_000;
 /// The kinds of credential.
 const SESSION: &str = "session";
 const LINK: &str = "link";
-const API: &str = "api";
+pub const API: &str = "api";
 pub const INVITATION: &str = "invitation";
 pub const JOIN_KEY: &str = "join";
 /// Its name is the node's id.
@@ -59,7 +59,7 @@ pub struct SignIns(tokio::sync::Mutex<HashMap<Option<i64>, Vec<Instant>>>);
 impl Viewer {
     pub fn account(&self) -> Account {
         let came_by_link = self.credential.kind == SESSION
-            && self.credential.name == LINK
+            && method_and_browser(&self.credential).0 == LINK
             && now() - self.credential.created_at < LINK_TRUST;
         let has_password = self.user.password_hash.is_some();
         let (name, admin) = (self.user.name.clone(), self.user.admin);
@@ -132,6 +132,26 @@ impl Hub {
         self.viewer(self.live_credential(&viewer.credential.hash).await?).await
     }
 
+    /// Whether the link would still sign in. It is not spent.
+    pub async fn is_link_live(&self, secret: &str) -> bool {
+        self.credential(LINK, secret).await.is_ok()
+    }
+
+    /// Whether a machine's credential is good, but for its owner being disabled.
+    pub async fn is_machine_suspended(&self, secret: &str) -> Result<bool> {
+        let credential = self.credential(NODE, secret).await?;
+        Ok(user::Entity::find_by_id(credential.user_no).one(&self.db.pool).await?.is_some_and(|owner| owner.disabled))
+    }
+
+    /// Notes which browser a new session is in.
+    pub async fn name_browser(&self, session: &str, browser: &str) -> Result<()> {
+        let session = self.credential(SESSION, session).await?;
+        let name = format!("{}\n{browser}", method_and_browser(&session).0);
+        let row = credential::Entity::update_many().filter(credential::Column::Hash.eq(&session.hash));
+        row.col_expr(credential::Column::Name, Expr::value(name)).exec(&self.db.pool).await?;
+        Ok(())
+    }
+
     /// Spends the link, and gives the secret of a new session.
     pub async fn sign_in_by_link(&self, secret: &str) -> Result<String> {
         let link = self.credential(LINK, secret).await?;
@@ -163,7 +183,9 @@ impl Hub {
     pub async fn sign_ins(&self, viewer: &Viewer) -> Result<Vec<SignIn>> {
         let shown = |row: credential::Model| {
             let current = row.hash == viewer.credential.hash;
-            Ok(SignIn { id: row.id.parse()?, method: row.name, created_at: row.created_at, current })
+            let (method, browser) = method_and_browser(&row);
+            let browser = browser.map(str::to_owned);
+            Ok(SignIn { id: row.id.parse()?, method: method.to_owned(), created_at: row.created_at, current, browser })
         };
         let own = credential::Column::UserNo.eq(viewer.user.no);
         self.live_credentials(SESSION).filter(own).all(&self.db.pool).await?.into_iter().map(shown).collect()
@@ -276,6 +298,11 @@ impl Hub {
         let row = credential::Entity::find_by_id(hash).one(&self.db.pool).await?;
         Ok(row.filter(|row| row.expires_at.is_none_or(|expiry| expiry > now())).ok_or(AppError::SignedOut)?)
     }
+}
+
+/// A session's name is how it signed in and, on a second line, its browser.
+fn method_and_browser(session: &credential::Model) -> (&str, Option<&str>) {
+    session.name.split_once('\n').map_or((&session.name, None), |(method, browser)| (method, Some(browser)))
 }
 
 /// Returns false if the name is taken.

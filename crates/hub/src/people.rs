@@ -1,10 +1,12 @@
 //! Accounts as admins manage them. An admin can invite, promote and disable, and can never sign in as another.
 
+use std::collections::BTreeSet;
+
 use model::{
-    account::{Invitation, Person, PersonPatch},
+    account::{Invitation, Invited, Person, PersonPatch},
     error::AppError,
-    fleet::OneTimeKey,
     ids::TokenId,
+    link::{Request, Response},
     text::{checked_name, one_line},
     urls::Urls,
 };
@@ -12,8 +14,8 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr
 
 use crate::{
     Hub, OWNER, Result, Viewer,
-    accounts::{DAY, INVITATION, NODE, hash_password, insert_user, spend},
-    db::{credential, user},
+    accounts::{API, DAY, INVITATION, NODE, hash_password, insert_user, spend},
+    db::{credential, node, user},
 };
 
 const ADMIN: &str = "admin";
@@ -47,7 +49,8 @@ impl Hub {
             .await?;
         let theirs = credential::Entity::delete_many().filter(credential::Column::UserNo.eq(person.no));
         if disabled {
-            theirs.filter(credential::Column::Kind.ne(NODE)).exec(&write.transaction).await?;
+            // These are refused while the account is disabled, and work again afterwards.
+            theirs.filter(credential::Column::Kind.is_not_in([API, NODE])).exec(&write.transaction).await?;
         } else if !admin {
             theirs.filter(credential::Column::Kind.eq(INVITATION)).exec(&write.transaction).await?;
         }
@@ -58,10 +61,29 @@ impl Hub {
     }
 
     /// It makes a new account, and so can never open an existing one.
-    pub async fn invite(&self, viewer: &Viewer, admin: bool) -> Result<OneTimeKey> {
+    pub async fn invite(&self, viewer: &Viewer, admin: bool, anyway: bool) -> Result<Invited> {
         viewer.require_admin()?;
+        let obstacles = if anyway { Vec::new() } else { self.obstacles_to_second_account().await? };
+        if !obstacles.is_empty() {
+            return Ok(Invited::Obstacles(obstacles));
+        }
         let role = if admin { ADMIN } else { "member" };
-        self.one_time_key(viewer, (INVITATION, role), 7 * DAY, |key| Urls.invitation(key, None)).await
+        self.one_time_key(viewer, (INVITATION, role), 7 * DAY, |key| Urls.invitation(key, None))
+            .await
+            .map(Invited::Link)
+    }
+
+    /// With it, the agents of the hub's machine must run in a sandbox, unless private chats are off.
+    async fn obstacles_to_second_account(&self) -> Result<Vec<String>> {
+        let team = self.team().await?;
+        let local = node::Entity::find().filter(node::Column::Local.eq(true)).one(&self.db.pool).await?;
+        let Some(local) = local.filter(|_| team.private_chats && !team.has_others) else { return Ok(Vec::new()) };
+        // The hub may be running without its node.
+        let Ok(Response::Agents(agents)) = self.ask(local.id.parse()?, Request::Agents).await else {
+            return Ok(Vec::new());
+        };
+        let obstacles: BTreeSet<_> = agents.into_iter().filter_map(|agent| agent.sandbox_obstacle).collect();
+        Ok(obstacles.into_iter().collect())
     }
 
     pub async fn invitations(&self, viewer: &Viewer) -> Result<Vec<Invitation>> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, ids::TokenId};
+use crate::{Millis, fleet::OneTimeKey, ids::TokenId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Account {
@@ -32,6 +32,8 @@ pub struct SignIn {
     pub method: String,
     pub created_at: Millis,
     pub current: bool,
+    /// Such as `Firefox · Linux`.
+    pub browser: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,7 +41,7 @@ pub struct SignIn {
 pub struct Person {
     pub name: String,
     pub admin: bool,
-    /// It cannot sign in, and its tokens and machines are cut off. Its chats stay.
+    /// It cannot sign in, and its tokens and machines are cut off until it is enabled. Its chats stay.
     pub disabled: bool,
 }
 
@@ -57,6 +59,14 @@ pub struct Invitation {
     pub id: TokenId,
     pub admin: bool,
     pub expires_at: Millis,
+}
+
+/// What comes of asking for an invitation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Invited {
+    Link(OneTimeKey),
+    /// A second account would stop agents of the hub's machine. Each reason comes with its remedy.
+    Obstacles(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

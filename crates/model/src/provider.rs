@@ -50,6 +50,14 @@ pub struct ProviderShown {
     pub context_window: Option<u32>,
 }
 
+impl ProviderShown {
+    /// Whether its saved key would go along to this address.
+    pub fn is_on_server_of(&self, address: &str) -> bool {
+        let server = |address: &str| address.trim().split('/').take(3).collect::<Vec<_>>().join("/").to_lowercase();
+        server(&self.base_url) == server(address)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ProviderTest {

@@ -1,6 +1,6 @@
 use axum::{extract::State, http::StatusCode};
 use model::{
-    account::{Invitation, Person, PersonPatch, Team, TeamPatch},
+    account::{Invitation, Invited, Person, PersonPatch, Team, TeamPatch},
     chat::Page,
     fleet::OneTimeKey,
     ids::TokenId,
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Done, Json, Paging, Path, Query, Reply};
+use super::{Done, Json, Paging, Path, Problem, Query, Reply};
 use crate::web::{App, SignedIn};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -52,14 +52,26 @@ async fn list_invitations(
 struct NewInvitation {
     #[serde(default)]
     admin: bool,
+    /// Invite even if the sandbox would stop agents.
+    #[serde(default)]
+    anyway: bool,
 }
 
 /// A link that makes one account, within a week (admins)
 ///
-/// With a second account, agents run in a sandbox unless private chats are off.
+/// With a second account, agents run in a sandbox unless private chats are off. If that would stop any, the answer
+/// is 409, with the remedy.
 #[utoipa::path(post, path = "/invitations", request_body = NewInvitation, responses((status = OK, body = OneTimeKey)))]
 async fn invite(State(app): State<App>, viewer: SignedIn, Json(new): Json<NewInvitation>) -> Reply<OneTimeKey> {
-    Ok(Json(app.hub.invite(&viewer, new.admin).await?))
+    match app.hub.invite(&viewer, new.admin, new.anyway).await? {
+        Invited::Link(link) => Ok(Json(link)),
+        Invited::Obstacles(obstacles) => {
+            let obstacles = obstacles.join("; ");
+            let detail =
+                format!("a second account would stop agents: {obstacles}. To invite all the same, send `anyway`");
+            Err(Problem::new(StatusCode::CONFLICT, detail))
+        }
+    }
 }
 
 /// Revoke an invitation (admins)

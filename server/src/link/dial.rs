@@ -32,6 +32,8 @@ type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 enum Fault {
     /// The hub does not know the key or the credential.
     Unknown,
+    /// Its owner's account is disabled, and may be enabled again.
+    Suspended,
     /// The hub's own words.
     Refused(String),
     Unreachable(anyhow::Error),
@@ -60,8 +62,8 @@ pub async fn run_node(
         match connect(&dial, &node, key.trim(), &saved).await {
             Ok(opened) => socket = Some(opened),
             // The same command is run again.
-            Err(Fault::Unknown) if saved.exists() => {}
-            Err(Fault::Unknown) => {
+            Err(Fault::Unknown | Fault::Suspended) if saved.exists() => {}
+            Err(Fault::Unknown | Fault::Suspended) => {
                 bail!("the join key has been used, has expired or is mistyped; make a new one with \"Add machine\"")
             }
             Err(Fault::Refused(reason)) => bail!(reason),
@@ -92,6 +94,7 @@ pub async fn run_node(
             Err(Fault::Unknown) => {
                 bail!("the hub has revoked this machine, or does not know it; join with a new key from \"Add machine\"")
             }
+            Err(Fault::Suspended) => "The account that this machine belongs to is disabled".to_owned(),
             // Once it has been linked, ending would end its turns too.
             Err(Fault::Refused(reason)) if !was_linked => bail!(reason),
             Err(Fault::Refused(reason)) => reason,
@@ -141,6 +144,7 @@ async fn connect(dial: &Dial, node: &Node, secret: &str, saved: &Path) -> Result
                     version()
                 )),
                 (StatusCode::UNAUTHORIZED, Some(_)) => Fault::Unknown,
+                (StatusCode::LOCKED, Some(_)) => Fault::Suspended,
                 (StatusCode::FORBIDDEN, Some(_)) => Fault::Refused(
                     "this data folder has joined for another account, or is the hub's own; give another --data-dir"
                         .into(),

@@ -136,7 +136,9 @@ async fn admit(app: &App, mut request: Request, next: Next) -> Response {
             return (Problem::from(error.clone()).status(), axum::Json(error)).into_response();
         }
         Err(AppError::SignedOut) if !path.starts_with("/api/") && path != "/socket" => {
-            return Redirect::to(&Urls.login(None)).into_response();
+            let page = request.uri().path_and_query().filter(|page| request.method().is_safe() && *page != "/");
+            return Redirect::to(&Urls.with_query("/login", &[("next", page.map(ToString::to_string))]))
+                .into_response();
         }
         Err(error) => return Problem::from(error).into_response(),
     }

@@ -33,7 +33,11 @@ async fn admit(app: App, headers: &HeaderMap, upgrade: WebSocketUpgrade) -> Resu
         ));
     }
     let node = given(NODE_HEADER).parse().map_err(|_| AppError::SignedOut)?;
-    let (admission, credential) = app.hub.admit_node(node, &bearer(headers).unwrap_or_default()).await?;
+    let secret = bearer(headers).unwrap_or_default();
+    if app.hub.is_machine_suspended(&secret).await.unwrap_or(false) {
+        return Err(Problem::new(StatusCode::LOCKED, "the account that this machine belongs to is disabled"));
+    }
+    let (admission, credential) = app.hub.admit_node(node, &secret).await?;
     let response = upgrade.read_buffer_size(8192).max_message_size(PIECE_BYTES).on_upgrade(|socket| async move {
         let ((to_node, outgoing), (incoming, from_node)) = (mpsc::channel(16), mpsc::channel(16));
         let (sink, stream) = socket.split();

@@ -52,6 +52,9 @@ struct Attempt {
     verifier: String,
     invitation: Option<String>,
     links: bool,
+    /// The page to open once signed in.
+    #[serde(default)]
+    next: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +62,7 @@ struct Attempt {
 pub struct Given {
     token: Option<String>,
     link: bool,
+    next: String,
     code: String,
     state: String,
 }
@@ -69,8 +73,14 @@ pub async fn begin(State(app): State<App>, headers: HeaderMap, Query(given): Que
     let links = given.link && host.is_some_and(|url| url.origin().ascii_serialization() == app.site.origin);
     let beginning = async {
         let oidc = app.oidc.as_ref().context("no provider is set up")?;
-        let attempt =
-            Attempt { state: random()?, nonce: random()?, verifier: random()?, invitation: given.token, links };
+        let attempt = Attempt {
+            state: random()?,
+            nonce: random()?,
+            verifier: random()?,
+            invitation: given.token,
+            links,
+            next: given.next,
+        };
         let mut url = Url::parse(&oidc.provider().await?.authorization_endpoint)?;
         url.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
@@ -91,6 +101,7 @@ pub async fn begin(State(app): State<App>, headers: HeaderMap, Query(given): Que
 pub async fn finish(
     State(app): State<App>,
     viewer: Option<SignedIn>,
+    headers: HeaderMap,
     jar: CookieJar,
     Query(given): Query<Given>,
 ) -> Response {
@@ -105,7 +116,7 @@ pub async fn finish(
             return Ok(Redirect::to(&Urls.path("/settings")).into_response());
         }
         Ok(match app.hub.sign_in_outsider(person, attempt.invitation.as_deref(), oidc.anyone_may_join).await {
-            Ok(session) => signed_in(&app, &session, "/"),
+            Ok(session) => signed_in(&app, &headers, &session, &attempt.next).await,
             Err(error) => {
                 Redirect::to(&Urls.login(Some(if error.0 == AppError::SignedOut { "link" } else { "stranger" })))
                     .into_response()

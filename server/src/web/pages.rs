@@ -17,6 +17,7 @@ use super::{App, MAX_BODY_BYTES, assets, guard::text};
 
 pub const LANGUAGE_COOKIE: &str = "multiagent_language";
 pub const THEME_COOKIE: &str = "multiagent_theme";
+pub const NAME_COOKIE: &str = "multiagent_name";
 /// `boot.js` sets it.
 const ZONE_COOKIE: &str = "multiagent_zone";
 
@@ -71,5 +72,6 @@ fn visit(app: &App, request: &Request) -> Visit {
         transcribes: app.transcriber.is_some(),
         is_blank: false,
         framed_by: None,
+        last_name: cookies.get(NAME_COOKIE).map(|cookie| cookie.value().to_owned()),
     }
 }

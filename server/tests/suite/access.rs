@@ -21,7 +21,7 @@ pub fn cookie(response: &Response) -> String {
 }
 
 pub async fn follow_link(app: &TestApp) -> String {
-    cookie(&app.http.get(app.machine.output(&["login-link"]).await).send().await.unwrap())
+    cookie(&app.click_link(&app.machine.output(&["login-link"]).await).await)
 }
 
 pub async fn submit(app: &TestApp, path: &str, cookie: &str, fields: &[(&str, &str)]) -> Response {
@@ -69,7 +69,7 @@ async fn nothing_is_served_without_a_sign_in() {
         );
     }
     for path in ["/", "/new", "/agents", "/settings", "/welcome", "/chats/1"] {
-        assert_eq!(header(&page(&app, path, "").await, "location"), "/login", "{path}");
+        assert!(header(&page(&app, path, "").await, "location").starts_with("/login"), "{path}");
     }
     assert_eq!(page(&app, "/socket", "").await.status(), 401);
     assert_eq!(submit(&app, "/ui/list", "", &[]).await.status(), 401);
@@ -81,16 +81,16 @@ async fn nothing_is_served_without_a_sign_in() {
 async fn a_link_works_once_and_then_the_password_does() {
     let app = Machine::fresh().start().await;
     let link = app.machine.output(&["login-link"]).await;
-    let first = app.http.get(&link).send().await.unwrap();
+    let first = app.click_link(&link).await;
     assert!(
         header(&first, "location") == "/welcome" && header(&first, "set-cookie").contains("HttpOnly; SameSite=Lax")
     );
-    let second = app.http.get(&link).send().await.unwrap();
+    let second = app.click_link(&link).await;
     assert_eq!((header(&second, "location"), header(&second, "set-cookie")), ("/login?problem=link", ""));
 
     let sign_in =
         async |password| submit(&app, "/auth/password", "", &[("name", " Owner"), ("password", password)]).await;
-    assert_eq!(cookie(&sign_in("").await), "");
+    assert!(!cookie(&sign_in("").await).contains("session"));
     let (session, elsewhere) = (cookie(&first), follow_link(&app).await);
     assert_eq!(submit(&app, "/forms/first-password", &session, &[("password", "short")]).await.status(), 400);
     assert_eq!(submit(&app, "/forms/first-password", &session, &[("password", "correct horse")]).await.status(), 303);

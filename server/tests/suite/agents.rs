@@ -1,9 +1,11 @@
 //! Editing and removing agents, and their stores.
 
+mod accounts;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use testkit::{
-    Chat, Machine,
+    Chat, Machine, real_agents,
     transcripts::{claude, jsonl, with},
 };
 
@@ -23,6 +25,9 @@ async fn an_edit_applies_from_the_next_turn_and_a_bad_one_changes_nothing() {
         json!({"name": "x", "folder": "/no/such"}),
         json!({"command": []}),
         json!({"mcp_servers": {"a b": {"command": "x"}}}),
+        json!({"mcp_servers": (0..101).map(|number| (format!("s{number}"), json!({"command": "x"}))).collect::<Value>()}),
+        json!({"grants": {"variables": ["A=B"]}}),
+        json!({"grants": {"paths": ["relative"]}}),
     ] {
         assert_eq!(app.outcome(Method::PATCH, &path, bad).await.0, 400);
     }
@@ -107,4 +112,24 @@ async fn the_skill_store_keeps_bytes_and_nothing_outside_it() {
         Value::Null,
         "a skill that is gone is no default"
     );
+}
+
+#[tokio::test]
+async fn node_js_and_agents_are_found_under_a_version_manager() {
+    let (mut machine, _model) = real_agents::machine_with("claude").await;
+    machine.set("PATH", machine.path("bin").display());
+    machine.write_program("home/.nvm/versions/node/v8.17.0/bin/node", "echo v8.17.0");
+    let newest = machine.path("home/.nvm/versions/node/v22.1.0/bin");
+    std::fs::create_dir_all(&newest).unwrap();
+    for program in ["node", "claude-agent-acp", "claude"] {
+        std::fs::rename(machine.path("bin").join(program), newest.join(program)).unwrap();
+    }
+    // As a distribution's own package often is.
+    machine.write_program("bin/node", "echo v18.19.0");
+    let app = machine.start().await;
+    let agent = app.list("/agents").await.into_iter().find(|agent| agent["runtime"] == "claude").expect("it is found");
+    assert_eq!(agent["readiness"], json!({"state": "ready"}));
+    let chat = app.start_chat(agent["id"].as_str().unwrap(), "@@say hello").await;
+    app.done(&chat).await;
+    assert_eq!(app.texts(&chat, "reply").await, ["hello"]);
 }

@@ -95,7 +95,7 @@ async fn an_invitation_makes_one_new_account_and_an_admin_can_only_shut_it() {
     assert_eq!(anna.call(Method::POST, "/invitations", json!({"admin": true})).await.0, 403);
 
     let link = anna.post("/phone-links", Value::Null).await;
-    let phone = cookie(&app.http.get(link["url"].as_str().unwrap()).send().await.unwrap());
+    let phone = cookie(&app.click_link(link["url"].as_str().unwrap()).await);
     assert_eq!(link["address_fault"], "loopback");
     assert_eq!(
         submit(&app, "/forms/first-password", &phone, &[("password", "without the old one")]).await.status(),
@@ -104,7 +104,7 @@ async fn an_invitation_makes_one_new_account_and_an_admin_can_only_shut_it() {
     anna.delete(&format!("/sign-ins/{}", anna.list("/sign-ins").await[1]["id"].as_str().unwrap())).await;
     assert_eq!([page(&app, "/", &phone).await.status(), page(&app, "/", &session).await.status()], [303, 200]);
 
-    let mut node = RemoteNode::join(Machine::fresh(), &anna, &app.origin).await;
+    let node = RemoteNode::join(Machine::fresh(), &anna, &app.origin).await;
     let agent = node.fake_agent(&anna).await;
     assert_eq!(app.call(Method::POST, "/chats", json!({"agent_id": agent, "text": "x"})).await.0, 404);
     assert_eq!(
@@ -121,8 +121,9 @@ async fn an_invitation_makes_one_new_account_and_an_admin_can_only_shut_it() {
         (anna.call(Method::GET, "/chats", Value::Null).await.0, page(&app, "/", &session).await.status().as_u16()),
         (401, 303)
     );
-    assert_eq!(cookie(&submit(&app, "/auth/password", "", &[("name", "anna"), ("password", "long enough")]).await), "");
-    assert!(!node.process.wait().await.unwrap().success());
+    let refused = submit(&app, "/auth/password", "", &[("name", "anna"), ("password", "long enough")]).await;
+    assert!(!cookie(&refused).contains("session"));
+    node.until_online(&app, false).await;
 }
 
 /// Gives where the hub sends the browser at the end, and the session that it sets.
