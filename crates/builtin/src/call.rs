@@ -21,10 +21,14 @@ use model::{
 };
 use reqwest::{StatusCode, header::HeaderMap};
 
-use crate::endpoint::Endpoint;
+use crate::{
+    endpoint::Endpoint,
+    needs::{Need, without_thoughts},
+};
 
 /// A local model can read a long prompt for minutes before its first token.
-const SILENCE_LIMIT: Duration = Duration::from_secs(10 * 60);
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(10 * 60);
+pub const NO_TOOLS: [&str; 2] = ["does not support tools", "function calling is not enabled"];
 const MAX_RETRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A server that asks for a longer wait is not waited for.
@@ -46,29 +50,54 @@ pub struct Answer {
 }
 
 impl Endpoint {
-    /// `show` gets each fragment of text or thought as it arrives.
+    /// `show` gets each fragment of text or thought as it arrives. A refusal that says what to change is followed.
     pub async fn call(
         &self,
         model: &str,
-        request: ChatRequest,
+        mut request: ChatRequest,
         options: ChatOptions,
-        show: impl FnMut(Part),
+        mut show: impl FnMut(Part),
     ) -> Result<Answer, CallError> {
-        self.stream(model, request, options, show).await.map_err(|error| error.without(self.key()))
+        let mut followed = Vec::new();
+        loop {
+            if followed.contains(&Need::NoThoughtsSentBack) || self.needs(model, Need::NoThoughtsSentBack) {
+                request = without_thoughts(request);
+            }
+            let answered = match self.ollama_model(model).await? {
+                Some(ollama) => self.stream_from_ollama(model, ollama, &request, &options, &mut show).await,
+                None => self.stream(model, request.clone(), options.clone(), &mut show).await,
+            };
+            let need = answered.as_ref().err().and_then(Need::shown_by);
+            let Some(need) = need.filter(|need| !followed.contains(need) && !self.needs(model, *need)) else {
+                return answered.map_err(|error| error.without(self.key()));
+            };
+            followed.push(need);
+            // What Anthropic refuses is one conversation's thoughts, and it wants later ones again.
+            if self.provider.kind == ProviderKind::Openai {
+                self.remember(model, need);
+            }
+        }
     }
 
     async fn stream(
         &self,
         model: &str,
-        request: ChatRequest,
-        options: ChatOptions,
+        mut request: ChatRequest,
+        mut options: ChatOptions,
         mut show: impl FnMut(Part),
     ) -> Result<Answer, CallError> {
         let adapter = match self.provider.kind {
+            ProviderKind::Openai if self.needs(model, Need::ResponsesApi) => AdapterKind::OpenAIResp,
             ProviderKind::Openai => AdapterKind::OpenAI,
             ProviderKind::Anthropic => AdapterKind::Anthropic,
             ProviderKind::Gemini => AdapterKind::Gemini,
         };
+        if adapter == AdapterKind::OpenAIResp {
+            // Otherwise this API makes every optional argument a required one.
+            request.tools.iter_mut().flatten().for_each(|tool| tool.strict = Some(false));
+            // Without a key, genai turns the provider's own caching off for the newer models.
+            options = options.with_prompt_cache_key("multiagent");
+        }
         let target = ServiceTarget {
             endpoint: genai::resolver::Endpoint::from_owned(self.provider.base_url.clone()),
             auth: AuthData::Key(self.key().to_owned()),
@@ -85,6 +114,13 @@ impl Endpoint {
         let (mut stream, mut has_begun) =
             (client.exec_chat_stream(target, request, Some(&options)).await?.stream, false);
         while let Some(event) = stream.next().await {
+            let event = event.map_err(|error| match error {
+                // genai reports a response that failed in this way.
+                genai::Error::StreamParse { serde_error, .. } if adapter == AdapterKind::OpenAIResp => {
+                    CallError::new(FaultCause::Server, &serde_error.to_string())
+                }
+                other => other.into(),
+            });
             match event? {
                 ChatStreamEvent::Chunk(chunk) => show(Part::Text(chunk.content)),
                 ChatStreamEvent::ReasoningChunk(chunk) => show(Part::Thinking(chunk.content)),
@@ -102,10 +138,10 @@ impl Endpoint {
         })
     }
 
-    /// Gemini refuses to be asked for the thoughts of a model that has none.
+    /// Gemini and OpenAI refuse to be asked for the thoughts of a model that has none.
     fn may_think(&self, model: &str) -> bool {
         let is_plain = ["gemma", "gemini-1", "gemini-2.0"].iter().any(|family| model.starts_with(family));
-        self.provider.kind != ProviderKind::Gemini || !is_plain
+        (self.provider.kind != ProviderKind::Gemini || !is_plain) && !self.needs(model, Need::NoReasoningAsked)
     }
 }
 

@@ -24,7 +24,10 @@ impl Session {
         let mut tokens = 0;
         for line in self.transcript.lines.iter().rev() {
             match &line.record {
-                Record::Reply { spend: Some(spend), .. } if spend.usage.total() > 0 && self.follows_summary(line) => {
+                // A reply that a summary kept was counted with all that the summary replaced.
+                Record::Reply { spend: Some(spend), .. }
+                    if spend.usage.total() > 0 && !self.transcript.was_kept(line) =>
+                {
                     tokens += spend.usage.total().cast_unsigned();
                     break;
                 }
@@ -32,11 +35,6 @@ impl Session {
             }
         }
         self.window().is_some_and(|window| tokens * 100 >= window * FULL_AT_PERCENT)
-    }
-
-    /// A reply that a summary kept was counted with all that the summary replaced.
-    fn follows_summary(&self, line: &Line) -> bool {
-        !matches!(&self.transcript.lines[0].record, Record::Summary { kept, .. } if kept.contains(&line.id))
     }
 
     pub fn has_something_to_compact(&self) -> bool {

@@ -1,6 +1,10 @@
 //! A provider's address, and its list of models.
 
-use std::time::Duration;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use history::json::Loose;
 use model::{
@@ -11,7 +15,7 @@ use model::{
 use serde_json::Value;
 use url::{Host, Url};
 
-use crate::call::CallError;
+use crate::{call::CallError, needs::Need, ollama::OllamaModel};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const MAX_LIST_PAGES: usize = 10;
@@ -22,6 +26,15 @@ const WINDOW_FIELDS: [&str; 6] =
 pub struct Endpoint {
     pub provider: Provider,
     pub http: reqwest::Client,
+    learned: Mutex<Learned>,
+}
+
+/// What the server has shown of itself, by model.
+#[derive(Default)]
+struct Learned {
+    needs: HashSet<(String, Need)>,
+    /// `None` where the server proved not to be Ollama.
+    ollama: HashMap<String, Option<OllamaModel>>,
 }
 
 pub struct ListedModel {
@@ -103,11 +116,45 @@ pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
 
 impl Endpoint {
     pub fn new(provider: Provider) -> Result<Self, CallError> {
-        Ok(Self { http: http_client(&provider.base_url)?, provider })
+        Ok(Self { http: http_client(&provider.base_url)?, provider, learned: Mutex::default() })
     }
 
     pub fn key(&self) -> &str {
         self.provider.api_key.as_deref().unwrap_or_default()
+    }
+
+    /// Whether this is OpenAI itself, in any of its regions.
+    pub fn is_openai(&self) -> bool {
+        let host = Url::parse(&self.provider.base_url).ok().and_then(|url| url.domain().map(|host| format!(".{host}")));
+        host.is_some_and(|host| host.ends_with(".api.openai.com"))
+    }
+
+    pub fn needs(&self, model: &str, need: Need) -> bool {
+        (need == Need::ResponsesApi && self.is_openai()) || self.learned().needs.contains(&(model.to_owned(), need))
+    }
+
+    pub fn remember(&self, model: &str, need: Need) {
+        self.learned().needs.insert((model.to_owned(), need));
+    }
+
+    /// Asks the server the first time.
+    pub async fn ollama_model(&self, model: &str) -> Result<Option<OllamaModel>, CallError> {
+        let known = self.learned().ollama.get(model).copied();
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let found = self.look_for_ollama(model).await?;
+        self.learned().ollama.insert(model.to_owned(), found);
+        Ok(found)
+    }
+
+    /// Known once `ollama_model` has been asked.
+    pub fn ollama_window(&self, model: &str) -> Option<u64> {
+        self.learned().ollama.get(model)?.map(|model| model.window)
+    }
+
+    fn learned(&self) -> MutexGuard<'_, Learned> {
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn models(&self, limit: Duration) -> Result<Vec<ListedModel>, CallError> {
@@ -166,6 +213,20 @@ fn listed(item: &Value) -> Option<ListedModel> {
 #[cfg(test)]
 mod tests {
     use super::{ProviderKind::*, *};
+
+    #[test]
+    fn openai_itself_is_asked_through_the_responses_api() {
+        for (base_url, is_it) in
+            [("", true), ("https://eu.api.openai.com/v1", true), ("https://api.groq.com/openai/v1", false)]
+        {
+            let provider = checked_provider(Provider { base_url: base_url.into(), ..Provider::default() }).unwrap();
+            let endpoint = Endpoint {
+                provider,
+                ..Endpoint::new(Provider { base_url: "http://localhost".into(), ..Provider::default() }).unwrap()
+            };
+            assert_eq!(endpoint.needs("gpt-5.6", Need::ResponsesApi), is_it, "{base_url}");
+        }
+    }
 
     #[test]
     fn an_address_is_taken_as_people_type_it() {

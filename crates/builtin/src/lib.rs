@@ -7,6 +7,8 @@ mod call;
 mod check;
 mod compaction;
 mod endpoint;
+mod needs;
+mod ollama;
 mod peer;
 mod session;
 mod tools;

@@ -125,9 +125,8 @@ impl Session {
     pub fn window(&self) -> Option<u64> {
         let listed = || self.listed.iter().find(|it| it.choice.id == self.model)?.window;
         self.endpoint
-            .provider
-            .context_window
-            .map(u64::from)
+            .ollama_window(&self.model)
+            .or(self.endpoint.provider.context_window.map(u64::from))
             .or_else(listed)
             .or_else(|| history::context_window(&self.model))
     }

@@ -82,6 +82,11 @@ impl Transcript {
         self.lines.iter().rposition(|line| matches!(line.record, Record::Prompt { .. }))
     }
 
+    /// Whether the line is older than the latest summary, which kept it.
+    pub fn was_kept(&self, line: &Line) -> bool {
+        matches!(&self.lines[0].record, Record::Summary { kept, .. } if kept.contains(&line.id))
+    }
+
     pub fn messages(&self, kind: ProviderKind, model: &str) -> Vec<ChatMessage> {
         let results = self.lines.iter().filter_map(|line| match &line.record {
             Record::Result { call, output, .. } => Some((call.as_str(), output.as_str())),
@@ -102,7 +107,9 @@ impl Transcript {
                     unanswered = None;
                     // Providers want a model's thoughts back within its turn, and refuse another model's.
                     let thinks = Some(index) > turn && spend.as_ref().is_some_and(|spend| spend.model == model);
-                    messages.extend(reply(&line.id, parts, &results, thinks.then_some(kind)));
+                    // Anthropic signs a thought together with all before it, which a summary has replaced.
+                    let is_stale = kind == ProviderKind::Anthropic && self.was_kept(line);
+                    messages.extend(reply(&line.id, parts, &results, (thinks && !is_stale).then_some(kind)));
                 }
                 _ => {}
             }

@@ -13,7 +13,7 @@ use model::{Millis, provider::ProviderKind};
 use serde_json::{Value, json};
 
 use crate::{
-    call::{Answer, CallError, with_effort},
+    call::{Answer, CallError, NO_TOOLS, with_effort},
     session::Session,
 };
 
@@ -27,7 +27,6 @@ const OVERFLOW: [&str; 6] = [
     "maximum number of tokens",
     "too many tokens",
 ];
-const NO_TOOLS: [&str; 2] = ["does not support tools", "function calling is not enabled"];
 
 fn tokens_in(bytes: usize) -> i64 {
     bytes.div_ceil(4) as i64
@@ -90,6 +89,8 @@ impl Session {
     }
 
     async fn next_reply(&mut self) -> Result<(Answer, Spend)> {
+        // The window depends on it. If the server cannot be reached, the call below says so.
+        let _ = self.endpoint.ollama_model(&self.model).await;
         let mut is_compacted = false;
         let mut is_full = self.is_near_limit();
         loop {

@@ -1,5 +1,7 @@
 //! The built-in agent, against the scripted model in each of its three dialects.
 
+mod providers;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use testkit::{
