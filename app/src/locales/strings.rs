@@ -117,8 +117,7 @@ strings! {
         "Удалить {} чат навсегда?|Удалить {} чата навсегда?|Удалить {} чатов навсегда?";
     delete_hint: "The messages are erased from MultiAgent, and this cannot be undone. The project’s files stay, and so does the history that an installed agent keeps itself.",
         "Сообщения будут стёрты из MultiAgent, отменить это нельзя. Файлы проекта и история, которую хранит сам установленный агент, останутся.";
-    delete_worktree_hint: "The chat’s worktree is removed too, with the files in it that git ignores.",
-        "Worktree чата тоже будет удалён вместе с файлами в нём, которые git игнорирует.";
+    delete_worktree_hint: "The chat’s worktree is removed too.", "Worktree чата тоже будет удалён.";
     label: "Label", "Метка";
     any_label: "All labels", "Все метки";
     labels: "Labels", "Метки";
@@ -711,8 +710,7 @@ strings! {
     commit_files: "Commit {} file|Commit {} files", "Закоммитить {} файл|Закоммитить {} файла|Закоммитить {} файлов";
     in_worktree: "Own worktree", "Отдельный worktree";
     worktree_unmerged: "It holds work that {} lacks.", "В нём есть работа, которой нет в {}.";
-    worktree_merged: "All its work is in {}. Removing it also removes the files there that git ignores.",
-        "Вся его работа уже в {}. Вместе с ним удалятся и файлы в нём, которые git игнорирует.";
+    worktree_merged: "All its work is in {}.", "Вся его работа уже в {}.";
     merge: "Merge", "Слить";
     discard: "Discard", "Отбросить";
     discard_worktree: "Discard the worktree", "Отбросить worktree";

@@ -44,7 +44,7 @@ pub fn changes(head: Signal<ChatHead>, stale: Trigger) -> AnyView {
         }
         // A worktree that cannot be read must still be possible to get rid of.
         Err(Problem(error)) => {
-            let discard = head.read().chat.worktree.is_some().then(|| panel.discard_button());
+            let discard = head.read().chat.worktree.is_some().then(|| panel.discard_button(None));
             view! { <p class="problem" role="alert">{t().error(&error)}</p>{discard} }.into_any()
         }
     };
@@ -60,7 +60,7 @@ impl Panel {
         });
     }
 
-    fn view(self, Changes { branch, commits, files, exact, worktree }: Changes) -> AnyView {
+    fn view(self, Changes { branch, commits, files, exact, worktree, version }: Changes) -> AnyView {
         let uncommitted = files.iter().filter(|file| file.uncommitted).count();
         let commit = |Commit { id, subject }| view! { <li>{icon(LuGitCommitHorizontal)}<code>{id}</code><span>{subject}</span></li> };
         let hidden = files.len().saturating_sub(MAX_FILES_SHOWN);
@@ -70,14 +70,22 @@ impl Panel {
             {(files.is_empty() && commits.is_empty()).then(|| hint(t().no_changes))}
             <div>{files.into_iter().take(MAX_FILES_SHOWN).map(|file| self.file(file)).collect_view()}</div>
             {(hidden > 0).then(|| hint(plural(t().more_files, hidden as u64)))}
-            {(uncommitted > 0).then(|| self.commit_form(uncommitted))}
+            {(uncommitted > 0).then(|| self.commit_form(uncommitted, version))}
             {(!commits.is_empty()).then(|| view! { <h3>{t().commits}</h3><ul class="commits">{commits.into_iter().map(commit).collect_view()}</ul> })}
             {worktree.map(|worktree| self.worktree(worktree))}
         }
         .into_any()
     }
 
-    fn file(self, ChangedFile { path, change, added, removed, uncommitted }: ChangedFile) -> AnyView {
+    fn file(
+        self,
+        ChangedFile { path, change, added, removed, uncommitted, committed, has_earlier_edits }: ChangedFile,
+    ) -> AnyView {
+        let state = match (uncommitted, committed) {
+            (true, _) => None,
+            (_, true) => Some(t().committed),
+            _ => Some(t().operations.nothing_to_commit),
+        };
         let (mark, meaning) = match change {
             FileChange::Added => ("A", t().file_added),
             FileChange::Modified => ("M", t().file_modified),
@@ -106,17 +114,19 @@ impl Panel {
             <button class="line" aria-expanded=move || is_open.get().to_string() on:click=toggle>
                 <abbr data-change=change.as_str() title=meaning>{mark}</abbr>
                 <span class="subject" title=path.clone()>{path.clone()}</span>
-                {(!uncommitted).then(|| view! { <small>{t().committed}</small> })}
+                {state.map(|state| view! { <small>{state}</small> })}
                 {changed_lines(added, removed)}
             </button>
+            {has_earlier_edits.then(|| view! { <p class="hint earlier-edits">{t().operations.earlier_edits}</p> })}
             {move || is_open.get().then(|| fetched(fetch, draw))}
         }
         .into_any()
     }
 
-    fn commit_form(self, files: usize) -> AnyView {
+    fn commit_form(self, files: usize, version: String) -> AnyView {
         let commit = move |event: web_sys::SubmitEvent| {
-            self.run(remote::commit_changes(self.chat, browser::value_of(&browser::submitted(&event), "message")))
+            let message = browser::value_of(&browser::submitted(&event), "message");
+            self.run(remote::commit_changes(self.chat, message, Some(version.clone())))
         };
         let keep = move |event| self.message.set_value(event_target_value(&event));
         view! {
@@ -128,29 +138,33 @@ impl Panel {
         .into_any()
     }
 
-    fn worktree(self, WorktreeState { merges_into, unmerged }: WorktreeState) -> AnyView {
-        let target = merges_into.unwrap_or_else(|| "HEAD".to_owned());
-        let buttons = match unmerged {
-            true => vec![
-                button("button", t().merge, self.errand, move || self.run(remote::merge_worktree(self.chat))),
-                self.discard_button(),
-            ],
-            false => vec![button("button", t().remove_worktree, self.errand, move || {
+    fn worktree(self, state: WorktreeState) -> AnyView {
+        let ignored = state.ignored_names();
+        let target = state.merges_into.unwrap_or_else(|| "HEAD".to_owned());
+        let errand = self.errand;
+        let merge = state
+            .unmerged
+            .then(|| button("button", t().merge, errand, move || self.run(remote::merge_worktree(self.chat))));
+        let remove = match state.unmerged || ignored.is_some() {
+            true => self.discard_button(ignored.clone()),
+            false => button("button", t().remove_worktree, errand, move || {
                 self.run(remote::remove_worktree(self.chat, false))
-            })],
+            }),
         };
         view! {
             <h3>{t().in_worktree}</h3>
-            {hint(fill(if unmerged { t().worktree_unmerged } else { t().worktree_merged }, target))}
-            <div class="actions">{buttons}</div>
+            {hint(fill(if state.unmerged { t().worktree_unmerged } else { t().worktree_merged }, target))}
+            {ignored.map(|names| hint(fill(t().error_ignored_files, names)))}
+            <div class="actions">{merge}{remove}</div>
         }
         .into_any()
     }
 
-    fn discard_button(self) -> AnyView {
+    fn discard_button(self, ignored: Option<String>) -> AnyView {
         let Self { modal, chat, .. } = self;
+        let also_lost = ignored.map(|names| fill(t().operations.discard_ignored, names)).unwrap_or_default();
         let ask = move || {
-            modal.confirm(t().discard_worktree, t().discard_hint.to_owned(), t().discard, move || {
+            modal.confirm(t().discard_worktree, format!("{} {also_lost}", t().discard_hint), t().discard, move || {
                 remote::remove_worktree(chat, true)
             })
         };

@@ -19,8 +19,8 @@ pub async fn fetch_diff(chat: ChatId, path: String) -> Result<String, Problem> {
 }
 
 #[server(prefix = "/ui", endpoint = "commit_changes", input = Json)]
-pub async fn commit_changes(chat: ChatId, message: String) -> Result<(), Problem> {
-    respond(|hub, viewer| async move { hub.commit(&viewer, chat, message).await }).await
+pub async fn commit_changes(chat: ChatId, message: String, shown: Option<String>) -> Result<(), Problem> {
+    respond(|hub, viewer| async move { hub.commit(&viewer, chat, message, shown).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "merge_worktree", input = Json)]

@@ -35,10 +35,8 @@ impl Hub {
                 return Err(AppError::Busy.into());
             }
             match self.changes_in(chat).await {
-                Ok(changes) if changes.worktree.as_ref().is_some_and(|it| it.unmerged) => {
-                    return Err(AppError::Unmerged.into());
-                }
-                Ok(_) | Err(crate::Error(AppError::NoSuchFolder(_))) => {}
+                Ok(changes) => changes.worktree.map_or(Ok(()), |it| it.check_removable())?,
+                Err(crate::Error(AppError::NoSuchFolder(_))) => {}
                 Err(error) => return Err(error),
             }
         }

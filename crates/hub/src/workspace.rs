@@ -5,7 +5,7 @@ use model::{
     error::AppError,
     ids::ChatId,
     link::{Request, Response},
-    workspace::{Changes, FolderItem, Preview, Workspace, WorkspaceRequest},
+    workspace::{Changes, FilePiece, FolderItem, Preview, Workspace, WorkspaceRequest},
 };
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, Select};
 
@@ -39,8 +39,8 @@ impl Hub {
         Ok(content_of!(self.in_workspace(viewer, id, WorkspaceRequest::Diff(path)).await?, Text))
     }
 
-    pub async fn commit(&self, viewer: &Viewer, id: ChatId, message: String) -> Result<()> {
-        self.in_workspace(viewer, id, WorkspaceRequest::Commit(message)).await.map(drop)
+    pub async fn commit(&self, viewer: &Viewer, id: ChatId, message: String, version: Option<String>) -> Result<()> {
+        self.in_workspace(viewer, id, WorkspaceRequest::Commit { message, version }).await.map(drop)
     }
 
     pub async fn list_folder(&self, viewer: &Viewer, id: ChatId, path: String) -> Result<Vec<FolderItem>> {
@@ -51,8 +51,8 @@ impl Hub {
         Ok(content_of!(self.in_workspace(viewer, id, WorkspaceRequest::Preview(path)).await?, Preview))
     }
 
-    pub async fn read_file(&self, viewer: &Viewer, id: ChatId, path: String) -> Result<Vec<u8>> {
-        Ok(content_of!(self.in_workspace(viewer, id, WorkspaceRequest::Read(path)).await?, Bytes).into_vec())
+    pub async fn read_file(&self, viewer: &Viewer, id: ChatId, path: String, offset: u64) -> Result<FilePiece> {
+        Ok(content_of!(self.in_workspace(viewer, id, WorkspaceRequest::Read { path, offset }).await?, FilePiece))
     }
 
     pub async fn merge_worktree(&self, viewer: &Viewer, id: ChatId) -> Result<()> {

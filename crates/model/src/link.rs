@@ -1,7 +1,6 @@
 //! The one link between a hub and a node. The embedded node sends the same serialised frames as a remote one.
 
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
 use crate::{
     Millis,
@@ -24,7 +23,7 @@ use crate::{
     task::{TaskAnswer, TaskRequest},
     transcript::{Batch, Blob, Cursor, Placed},
     usage::{Call, Price},
-    workspace::{Changes, FolderItem, Preview, Workspace, WorkspaceRequest},
+    workspace::{Changes, FilePiece, FolderItem, Preview, Workspace, WorkspaceRequest},
 };
 
 /// Frames are positional, so both ends must have the same. Raise it when any type that crosses the link changes.
@@ -358,7 +357,7 @@ pub enum Response {
     Agents(Vec<Agent>),
     Text(String),
     Paths(Vec<String>),
-    Bytes(ByteBuf),
+    FilePiece(FilePiece),
     Offer(Box<Offer>),
     Label(Label),
     Provider(ProviderReport),

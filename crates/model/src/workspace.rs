@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, ids::ChatId, named_enum};
+use crate::{
+    Millis,
+    error::{AppError, AppResult},
+    ids::ChatId,
+    named_enum,
+};
 
 /// In a chat's folder, where every agent can read them.
 pub const ATTACHMENTS_FOLDER: &str = ".multiagent/attachments";
@@ -36,6 +41,8 @@ pub struct Changes {
     /// False if the folder's state at the chat's start was not recorded, and the last commit before it stands in.
     pub exact: bool,
     pub worktree: Option<WorktreeState>,
+    /// Differs whenever a commit would take something else. Send it with the commit.
+    pub version: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,7 +61,12 @@ pub struct ChangedFile {
     /// Lines. Both are 0 for a binary file.
     pub added: u32,
     pub removed: u32,
+    /// A commit takes it.
     pub uncommitted: bool,
+    /// Its change is in a commit. Both are false where git has nothing to record, as for an untracked file that is gone.
+    pub committed: bool,
+    /// It had uncommitted edits before the chat. A commit takes those too, so its counts and its diff include them.
+    pub has_earlier_edits: bool,
 }
 
 named_enum!(FileChange {
@@ -70,6 +82,27 @@ pub struct WorktreeState {
     pub merges_into: Option<String>,
     /// It holds commits or files that the project lacks.
     pub unmerged: bool,
+    /// The files in it that git ignores, and of which no merge keeps a copy. A whole folder ends in `/`.
+    pub ignored: Vec<String>,
+}
+
+impl WorktreeState {
+    const MAX_NAMED: usize = 20;
+
+    /// Fails if removing the worktree would lose anything.
+    pub fn check_removable(&self) -> AppResult<()> {
+        if self.unmerged {
+            return Err(AppError::Unmerged);
+        }
+        self.ignored_names().map_or(Ok(()), |names| Err(AppError::IgnoredFiles(names)))
+    }
+
+    /// The ignored files on one line, if there are any.
+    pub fn ignored_names(&self) -> Option<String> {
+        let (named, others) = self.ignored.split_at(self.ignored.len().min(Self::MAX_NAMED));
+        let more = if others.is_empty() { String::new() } else { format!(", … (+{})", others.len()) };
+        (!named.is_empty()).then(|| named.join(", ") + &more)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,18 +121,43 @@ pub enum Preview {
     Binary,
 }
 
+/// A file is downloaded in pieces, so that neither end holds all of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FilePiece {
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// Of the whole file.
+    pub length: u64,
+    pub inode: u64,
+    /// In seconds and nanoseconds.
+    pub modified: (i64, i64),
+}
+
+impl FilePiece {
+    /// Whether this is of the same content as an earlier piece. A log may have grown in between.
+    pub fn goes_with(&self, earlier: &Self) -> bool {
+        self.inode == earlier.inode && (self.modified == earlier.modified || self.length > earlier.length)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum WorkspaceRequest {
     Changes,
     Diff(String),
-    /// Commits the files that the chat changed, with this message.
-    Commit(String),
+    /// Commits the files that the chat changed. Refused if `version` is given and is no longer that of the changes.
+    Commit {
+        message: String,
+        version: Option<String>,
+    },
     Merge,
-    /// Refused if it holds unmerged work, unless `force` says that a person gave that up.
+    /// Refused if it holds unmerged work or ignored files, unless `force` says that a person gave those up.
     RemoveWorktree {
         force: bool,
     },
     List(String),
     Preview(String),
-    Read(String),
+    Read {
+        path: String,
+        offset: u64,
+    },
 }

@@ -23,13 +23,17 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(upload))
 }
 
-/// Only an image is shown by the browser. Anything else could be a page that runs as this site.
 pub fn download(name: Option<&str>, bytes: Vec<u8>) -> Response {
+    (download_headers(name, &bytes), bytes).into_response()
+}
+
+/// Only an image is shown by the browser. Anything else could be a page that runs as this site.
+pub fn download_headers(name: Option<&str>, start: &[u8]) -> [(header::HeaderName, String); 2] {
     let (media_type, manner) =
-        image_type(&bytes).map_or(("application/octet-stream", "attachment"), |image| (image, "inline"));
+        image_type(start).map_or(("application/octet-stream", "attachment"), |image| (image, "inline"));
     let encoded = name.map(|name| url::form_urlencoded::byte_serialize(file_name(name).as_bytes()).collect::<String>());
     let disposition = encoded.map_or(manner.to_owned(), |name| format!("{manner}; filename*=UTF-8''{name}"));
-    ([(header::CONTENT_TYPE, media_type.to_owned()), (header::CONTENT_DISPOSITION, disposition)], bytes).into_response()
+    [(header::CONTENT_TYPE, media_type.to_owned()), (header::CONTENT_DISPOSITION, disposition)]
 }
 
 pub async fn bytes_of(body: Body) -> Option<Vec<u8>> {

@@ -1,17 +1,28 @@
 //! A chat's folder.
 
-use axum::{extract::State, http::StatusCode, response::Response};
+use std::sync::Arc;
+
+use anyhow::ensure;
+use axum::{
+    body::Body,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures::{StreamExt, future::ready, stream};
+use hub::Hub;
 use model::{
     chat::Page,
+    error::AppError,
     ids::ChatId,
     text::folder_name,
-    workspace::{Changes, FolderItem},
+    workspace::{Changes, FilePiece, FolderItem},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Done, Json, Paging, Path, Problem, Query, Reply, files::download};
+use super::{Done, Json, Paging, Path, Problem, Query, Reply, files::download_headers};
 use crate::web::{App, SignedIn};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -46,6 +57,8 @@ struct Patch {
 }
 
 /// How one file changed since the chat began
+///
+/// If it had uncommitted edits by then, this is all that a commit takes of it.
 #[utoipa::path(get, path = "/chats/{id}/diff", params(("id" = String, Path), Place), responses((status = OK, body = Patch)))]
 async fn get_diff(
     State(app): State<App>,
@@ -60,12 +73,14 @@ async fn get_diff(
 #[serde(deny_unknown_fields)]
 struct NewCommit {
     message: String,
+    /// That of the changes which were reviewed. If they have changed since, nothing is committed and the answer is 409.
+    version: Option<String>,
 }
 
 /// Commit the files that changed since the chat began
 #[utoipa::path(post, path = "/chats/{id}/commit", params(("id" = String, Path)), request_body = NewCommit, responses((status = NO_CONTENT)))]
 async fn commit(State(app): State<App>, viewer: SignedIn, Path(id): Path<ChatId>, Json(new): Json<NewCommit>) -> Done {
-    Ok(app.hub.commit(&viewer, id, new.message).await.map(|()| StatusCode::NO_CONTENT)?)
+    Ok(app.hub.commit(&viewer, id, new.message, new.version).await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
 /// Merge the chat's worktree into the branch that its project has checked out
@@ -77,7 +92,7 @@ async fn merge_worktree(State(app): State<App>, viewer: SignedIn, Path(id): Path
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Removal {
-    /// Without it, a worktree with work that is not merged gets 409.
+    /// Without it, a worktree with work that is not merged, or with files that git ignores, gets 409.
     #[serde(default)]
     discard_unmerged: bool,
 }
@@ -113,5 +128,38 @@ async fn get_file(
     Path(id): Path<ChatId>,
     Query(place): Query<Place>,
 ) -> Result<Response, Problem> {
-    Ok(download(Some(folder_name(&place.path)), app.hub.read_file(&viewer, id, place.path.clone()).await?))
+    let mut first = app.hub.read_file(&viewer, id, place.path.clone(), 0).await?;
+    let length = first.length;
+    let mut start = std::mem::take(&mut first.bytes);
+    start.truncate(length as usize);
+    let headers = download_headers(Some(folder_name(&place.path)), &start);
+    let rest = Download { hub: app.hub, viewer, chat: id, path: place.path, sent: start.len() as u64, first };
+    let pieces = stream::once(ready(Ok(start))).chain(stream::try_unfold(rest, Download::next_piece));
+    Ok((headers, [(header::CONTENT_LENGTH, length)], Body::from_stream(pieces)).into_response())
+}
+
+/// A file on its way from a node. A piece is asked for only when the one before has been taken.
+struct Download {
+    hub: Arc<Hub>,
+    viewer: SignedIn,
+    chat: ChatId,
+    path: String,
+    sent: u64,
+    /// Without its bytes. It tells how the file was when the download began.
+    first: FilePiece,
+}
+
+impl Download {
+    /// An error breaks the download off, which is better than a file made of two versions.
+    async fn next_piece(mut self) -> anyhow::Result<Option<(Vec<u8>, Self)>> {
+        if self.sent == self.first.length {
+            return Ok(None);
+        }
+        let reading = self.hub.read_file(&self.viewer, self.chat, self.path.clone(), self.sent);
+        let mut piece = reading.await.map_err(AppError::from)?;
+        ensure!(piece.goes_with(&self.first) && !piece.bytes.is_empty(), "the file changed while it was downloaded");
+        piece.bytes.truncate((self.first.length - self.sent) as usize);
+        self.sent += piece.bytes.len() as u64;
+        Ok(Some((piece.bytes, self)))
+    }
 }

@@ -253,6 +253,6 @@ async fn the_node_itself_reads_no_secret_for_anyone_and_git_is_sandboxed() {
         (app.machine.read("project/.git/hooked"), app.machine.read("project/new.txt")),
         ("ran\n".into(), "new".into())
     );
-    assert_eq!(app.delete(&format!("{working}/worktree")).await, 204);
+    assert_eq!(app.delete(&format!("{working}/worktree?discard_unmerged=true")).await, 204);
     assert_eq!(app.machine.output(&["doctor"]).await.matches("ok      Sandbox").count(), 11);
 }

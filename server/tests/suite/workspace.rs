@@ -34,7 +34,7 @@ pub async fn start() -> (TestApp, String) {
 
 async fn changed(app: &TestApp, chat: &Chat) -> Vec<String> {
     let line = |file: &Value| {
-        let mark = if file["uncommitted"] == true { "" } else { " committed" };
+        let mark = if file["committed"] == true { " committed" } else { "" };
         format!(
             "{} {} +{} -{}{mark}",
             file["change"].as_str().unwrap(),
@@ -179,6 +179,7 @@ async fn a_worktree_is_merged_or_discarded_and_never_lost_unasked() {
     assert_eq!(app.delete(&format!("{fork}/worktree?discard_unmerged=true")).await, 204);
     assert_eq!(app.turn(&fork, "say again").await["worktree"], Value::Null);
     assert!(app.machine.read("project/prompts.log").contains("> hello"), "it goes on in the project, with a recap");
+    std::fs::remove_file(app.machine.path(&format!("{one}/prompts.log"))).unwrap();
     assert_eq!(app.delete(&first.to_string()).await, 204);
     assert!(!app.machine.path(&one).exists() && !app.machine.path(&two).exists());
     assert_eq!(
@@ -234,4 +235,96 @@ async fn plain_files_never_pass_for_a_repository() {
     }
     assert_eq!(app.outcome(Method::GET, &format!("{chat}/changes"), Value::Null).await.0, 409);
     assert!(!app.machine.path("project/src/ran").exists());
+}
+
+#[tokio::test]
+async fn a_commit_is_refused_once_the_changes_are_not_those_that_were_shown() {
+    let (app, agent) = start().await;
+    let chat = app.start_chat(&agent, "say hello").await;
+    app.done(&chat).await;
+    app.machine.write("project/edited.txt", "reviewed\n");
+    let version = async || app.get(&format!("{chat}/changes")).await["version"].clone();
+    let commit = async |version| {
+        app.outcome(Method::POST, &format!("{chat}/commit"), json!({"message": "work", "version": version})).await
+    };
+    for (path, content) in [("project/.env.local", "KEY=secret\n"), ("project/edited.txt", "replaced\n")] {
+        let shown = version().await;
+        app.machine.write(path, content);
+        let (status, reason) = commit(shown).await;
+        assert!(status == 409 && reason.contains("changed after they were shown"), "{path}: {status} {reason}");
+    }
+    assert_eq!(git(&app.machine, &["status", "--short"]).await, " M edited.txt\n?? .env.local");
+
+    std::fs::remove_file(app.machine.path("project/.env.local")).unwrap();
+    let shown = version().await;
+    app.machine.write("project/target/built", "ignored");
+    assert_eq!(commit(shown).await.0, 204);
+    assert_eq!(git(&app.machine, &["show", "--format=", "--name-only"]).await, "edited.txt");
+}
+
+#[tokio::test]
+async fn earlier_edits_that_a_commit_takes_are_shown_as_changes() {
+    let (app, agent) = start().await;
+    app.machine.write("project/edited.txt", "one\nthe person's\n");
+    let chat = app.start_chat(&agent, "say hello").await;
+    app.done(&chat).await;
+    app.machine.append("project/edited.txt", "the agent's\n");
+    assert_eq!(changed(&app, &chat).await, ["modified edited.txt +2 -0"]);
+    assert_eq!(app.get(&format!("{chat}/changes")).await["files"][0]["has_earlier_edits"], true);
+    let shown = app.get(&format!("{chat}/diff?path=edited.txt")).await["patch"].clone();
+    app.post(&format!("{chat}/commit"), json!({"message": "work"})).await;
+    assert!(git(&app.machine, &["show"]).await.ends_with(shown.as_str().unwrap()), "{shown}");
+}
+
+#[tokio::test]
+async fn a_change_that_no_commit_holds_does_not_read_as_committed() {
+    let (app, agent) = start().await;
+    app.machine.write("project/draft.txt", "untracked\n");
+    let chat = app.start_chat(&agent, "say hello").await;
+    app.done(&chat).await;
+    std::fs::remove_file(app.machine.path("project/draft.txt")).unwrap();
+    let file = app.get(&format!("{chat}/changes")).await["files"][0].clone();
+    assert_eq!(
+        [&file["change"], &file["uncommitted"], &file["committed"]],
+        [&json!("deleted"), &json!(false), &json!(false)]
+    );
+}
+
+#[tokio::test]
+async fn ignored_files_in_a_worktree_are_named_and_go_only_by_discard() {
+    let (app, agent) = start().await;
+    let prompt = json!({"worktree": true, "attachments": [app.upload("log.txt", "attached").await]});
+    let chat = app.start_chat_with(&agent, "say hello", prompt).await;
+    let worktree = app.done(&chat).await["worktree"].as_str().unwrap().to_owned();
+    app.machine.write(&format!("{worktree}/target/shop.db"), "the only copy");
+    for path in [format!("{chat}/worktree"), chat.to_string()] {
+        let (status, reason) = app.outcome(Method::DELETE, &path, Value::Null).await;
+        assert!(status == 409 && reason.ends_with(": prompts.log, target/"), "{path}: {status} {reason}");
+    }
+    assert_eq!(app.machine.read(&format!("{worktree}/target/shop.db")), "the only copy");
+    assert_eq!(app.delete(&format!("{chat}/worktree?discard_unmerged=true")).await, 204);
+    assert!(!app.machine.path(&worktree).exists());
+}
+
+#[tokio::test]
+async fn a_large_file_is_downloaded_without_being_held_in_memory() {
+    let (app, agent) = start().await;
+    let chat = app.start_chat(&agent, "say hello").await;
+    app.done(&chat).await;
+    let content = (0..=250).collect::<Vec<u8>>().repeat(400_000);
+    app.machine.write("project/big.bin", &content);
+    let peak_megabytes = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", app.process_id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        peak.unwrap().parse::<u64>().unwrap() / 1000
+    };
+    let before = peak_megabytes();
+    let path = format!("{chat}/file?path=big.bin");
+    assert!(app.download(&path).await.bytes().await.unwrap() == content);
+    assert!(peak_megabytes() < before + 60, "from {before} to {} MB", peak_megabytes());
+
+    let download = app.download(&path).await;
+    app.machine.write("project/other.bin", &content);
+    std::fs::rename(app.machine.path("project/other.bin"), app.machine.path("project/big.bin")).unwrap();
+    assert!(download.bytes().await.is_err(), "a file that was replaced meanwhile is not patched together");
 }

@@ -16,12 +16,12 @@ use std::{
 use anyhow::{Result, bail};
 use model::{
     error::AppError,
-    ids::ChatId,
+    ids::{BlobId, ChatId},
     workspace::{ChangedFile, Changes, Commit, FileChange, Workspace},
 };
 use tempfile::TempDir;
 
-use super::git::{Git, Repository, items, literal};
+use super::git::{Git, Repository, items, literal, zero_ended};
 use crate::Node;
 
 /// A new chat waits no longer for its snapshot.
@@ -33,15 +33,25 @@ const MAX_DIFF_BYTES: usize = 512 << 10;
 const MAX_COMMITS: &str = "--max-count=100";
 
 /// The folder then and now, as trees.
-struct Comparison {
-    repository: Repository,
+pub(super) struct Comparison {
+    pub repository: Repository,
     /// Sees both trees.
     git: Git,
     then: String,
     now: String,
     commit_then: Option<String>,
+    /// What was committed then, and what is now. Before the first commit, that is the empty tree.
+    head_then: String,
+    head: String,
     exact: bool,
     _scratch: TempDir,
+}
+
+pub(super) struct Listing {
+    /// Each with its path from the top of the repository, in the bytes that git has.
+    files: Vec<(Vec<u8>, ChangedFile)>,
+    /// A hash of the branch, and of the old and new content of every file that a commit takes.
+    pub version: String,
 }
 
 impl Node {
@@ -72,15 +82,16 @@ impl Node {
         let _ = fs::remove_dir_all(self.baseline_folder(origin));
     }
 
-    async fn compare(&self, place: &Workspace) -> Result<Comparison> {
+    pub(super) async fn compare(&self, place: &Workspace) -> Result<Comparison> {
         let (repository, baseline) = (self.repository(place.folder()).await?, self.baseline_folder(place.origin));
         let (scratch, start) = (tempfile::tempdir_in(&self.folder)?, fs::read_to_string(baseline.join("start")).ok());
         let git = scratch_git(&repository, scratch.path(), start.as_ref().map(|_| baseline.as_path()))?;
         let now = snapshot(&repository, &git).await?;
         let mut recorded = start.as_ref().and_then(|start| start.split_once(' '));
         // The snapshot leans on the repository's objects, which a rebase and a clean-up may have taken away.
-        if let Some((tree, _)) = recorded
-            && git.run(&["diff-tree", "-r", "--shortstat", tree, &now]).await.is_err()
+        let is_gone = async |tree: &str| git.run(&["diff-tree", "-r", "--shortstat", tree, &now]).await.is_err();
+        if let Some((tree, commit)) = recorded
+            && (is_gone(tree).await || (!commit.is_empty() && git.run(&["cat-file", "-e", commit]).await.is_err()))
         {
             recorded = None;
         }
@@ -93,7 +104,23 @@ impl Node {
             }
         };
         let commit_then = Some(commit).filter(|commit| !commit.is_empty());
-        Ok(Comparison { repository, git, then, now, commit_then, exact: recorded.is_some(), _scratch: scratch })
+        let or_empty = async |commit: Option<String>| match commit {
+            Some(commit) => Ok(commit),
+            None => git.run(&["mktree"]).await,
+        };
+        let head_then = or_empty(commit_then.clone()).await?;
+        let head = or_empty(git.head().await).await?;
+        Ok(Comparison {
+            repository,
+            git,
+            then,
+            now,
+            commit_then,
+            head_then,
+            head,
+            exact: recorded.is_some(),
+            _scratch: scratch,
+        })
     }
 
     pub(super) async fn changes(&self, place: &Workspace) -> Result<Changes> {
@@ -101,15 +128,17 @@ impl Node {
         let (git, here) = (&comparison.repository.git, literal(&comparison.repository.prefix));
         let range = comparison.commit_then.as_ref().map_or("HEAD".to_owned(), |then| format!("{then}..HEAD"));
         let log = ["log", MAX_COMMITS, "--no-show-signature", "--format=%h %s", &range, "--", &here];
-        let (files, log, branch, worktree) =
-            tokio::join!(comparison.files(), git.run(&log), git.branch(), self.worktree_state(place));
+        let (listing, log, branch, worktree) =
+            tokio::join!(comparison.listing(), git.run(&log), git.branch(), self.worktree_state(place));
         let commit = |(id, subject): (&str, &str)| Commit { id: id.to_owned(), subject: subject.to_owned() };
+        let Listing { files, version } = listing?;
         Ok(Changes {
             branch,
             commits: log.unwrap_or_default().lines().filter_map(|line| line.split_once(' ')).map(commit).collect(),
-            files: files?.into_iter().map(|(_, file)| file).collect(),
+            files: files.into_iter().map(|(_, file)| file).collect(),
             exact: comparison.exact,
             worktree: worktree?,
+            version,
         })
     }
 
@@ -118,63 +147,63 @@ impl Node {
         if Path::new(path).is_absolute() || path.split('/').any(|part| part == "..") {
             bail!(AppError::OutsideFolder);
         }
-        let Comparison { repository, git, then, now, _scratch, .. } = self.compare(place).await?;
+        let Comparison { repository, git, then, now, head_then, head, _scratch, .. } = self.compare(place).await?;
         let path = literal(&(repository.prefix + path));
         let since = async |from: &str| git.run(&["diff-tree", "-r", "-p", from, &now, "--", &path]).await;
-        let mut patch = since(&then).await?;
-        // A change that was committed and then undone.
-        if patch.is_empty() {
-            patch = since("HEAD").await.unwrap_or_default();
-        }
+        let edits_before_chat = ["diff-tree", "-r", "--name-only", &head_then, &then, "--", &path];
+        let (since_start, uncommitted, earlier) =
+            tokio::try_join!(since(&then), since(&head), git.run(&edits_before_chat))?;
+        // A commit takes the whole file, so it must not show earlier edits as lines that stay the same.
+        let takes_earlier_edits = !earlier.is_empty() && !uncommitted.is_empty();
+        let was_undone = since_start.is_empty();
+        let patch = if takes_earlier_edits || was_undone { uncommitted } else { since_start };
         let hunks = patch.find("\n@@").map_or("", |start| &patch[start + 1..]);
         Ok(model::text::without_middle(hunks, MAX_DIFF_BYTES))
     }
+}
 
-    /// Files that the chat did not change stay as they are, staged or not.
-    pub(super) async fn commit(&self, place: &Workspace, message: &str) -> Result<()> {
-        if message.trim().is_empty() {
-            bail!(AppError::Invalid("a commit needs a message".into()));
-        }
-        let comparison = self.compare(place).await?;
-        comparison.repository.git.refuse_during_merge().await?;
-        let paths: Vec<_> =
-            comparison.files().await?.into_iter().filter(|(_, file)| file.uncommitted).map(|(path, _)| path).collect();
-        if paths.is_empty() {
-            bail!(AppError::Git("nothing to commit".into()));
-        }
-        let (git, message) = (&comparison.repository.git, format!("--message={}", message.replace("\r\n", "\n")));
-        let staged_before = git.run(&["write-tree"]).await?;
-        git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &zero_ended(&paths, b""))
-            .await?;
-        let (named, paths) = (["--pathspec-from-file=-", "--pathspec-file-nul"], zero_ended(&paths, b":(literal)"));
-        if let Err(refusal) = git.feed(&[&["commit", "--quiet", "--only", &message][..], &named].concat(), &paths).await
-        {
-            git.feed(&[&["reset", "--quiet", &staged_before][..], &named].concat(), &paths).await?;
-            bail!(refusal);
-        }
-        Ok(())
+impl Listing {
+    pub fn uncommitted_paths(&self) -> Vec<Vec<u8>> {
+        self.files.iter().filter(|(_, file)| file.uncommitted).map(|(path, _)| path.clone()).collect()
     }
 }
 
 impl Comparison {
-    /// Each with its path from the top of the repository, in the bytes that git has.
-    async fn files(&self) -> Result<Vec<(Vec<u8>, ChangedFile)>> {
-        let (files, open) = tokio::join!(self.files_since(&self.then), self.files_since("HEAD"));
-        let mut files = files?;
-        // Before the first commit there is no HEAD, and nothing is committed.
-        let Ok(open) = open else {
-            files.iter_mut().for_each(|(_, file)| file.uncommitted = file.change != FileChange::Deleted);
-            return Ok(files);
-        };
+    pub async fn listing(&self) -> Result<Listing> {
+        let (mut files, open, committed, edited_earlier) = tokio::try_join!(
+            self.files_since(&self.then),
+            self.files_since(&self.head),
+            self.differences(&self.head_then, &self.head),
+            self.differences(&self.head_then, &self.then),
+        )?;
         let mut open: BTreeMap<_, _> = open.into_iter().collect();
-        files.iter_mut().for_each(|(path, file)| file.uncommitted = open.remove(path).is_some());
-        // A change that was committed and then undone is as it was at the start, and needs a commit all the same.
-        if !open.is_empty() {
-            let start = self.commit_then.as_ref().unwrap_or(&self.then);
-            let committed = self.git.feed(&["diff-tree", "-r", "-z", "--name-only", start, "HEAD"], &[]).await;
-            files.extend(items(&committed.unwrap_or_default()).filter_map(|path| open.remove_entry(path)));
+        for (path, file) in &mut files {
+            match open.remove(path) {
+                Some(since_head) if edited_earlier.contains_key(path) => {
+                    *file = ChangedFile { has_earlier_edits: !committed.contains_key(path), ..since_head }
+                }
+                Some(_) => {}
+                None => {
+                    file.uncommitted = false;
+                    file.committed = committed.contains_key(path);
+                }
+            }
         }
-        Ok(files)
+        // A change that was committed and then undone is as it was at the start, and needs a commit all the same.
+        files.extend(committed.keys().filter_map(|path| open.remove_entry(path)));
+
+        let pending = self.differences(&self.head, &self.now).await?;
+        let taken: Vec<_> = files.iter().filter_map(|(path, _)| pending.get_key_value(path)).collect();
+        let version = BlobId::of(&rmp_serde::to_vec(&(self.repository.git.branch().await, taken))?).to_string();
+        Ok(Listing { files, version })
+    }
+
+    /// By path: git's line with the modes and the ids of its contents in both trees.
+    async fn differences(&self, from: &str, to: &str) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
+        let here = literal(&self.repository.prefix);
+        let listed = self.git.feed(&["diff-tree", "-r", "-z", "--raw", from, to, "--", &here], &[]).await?;
+        let listed: Vec<_> = items(&listed).collect();
+        Ok(listed.chunks_exact(2).map(|pair| (pair[1].to_vec(), pair[0].to_vec())).collect())
     }
 
     async fn files_since(&self, from: &str) -> Result<Vec<(Vec<u8>, ChangedFile)>> {
@@ -193,7 +222,16 @@ impl Comparison {
                 _ => FileChange::Modified,
             };
             let path = String::from_utf8_lossy(pair[1].strip_prefix(prefix.as_bytes()).unwrap_or(pair[1])).into_owned();
-            (pair[1].to_vec(), ChangedFile { path, change, added: count(0), removed: count(1), uncommitted: true })
+            let file = ChangedFile {
+                path,
+                change,
+                added: count(0),
+                removed: count(1),
+                uncommitted: true,
+                committed: false,
+                has_earlier_edits: false,
+            };
+            (pair[1].to_vec(), file)
         };
         Ok(kinds.chunks_exact(2).zip(items(&counts)).map(file).collect())
     }
@@ -243,8 +281,4 @@ async fn snapshot(repository: &Repository, git: &Git) -> Result<String> {
         git.feed(&update, &zero_ended(&small, b"")).await?;
     }
     Ok(git.run(&["write-tree"]).await?)
-}
-
-fn zero_ended(paths: &[Vec<u8>], lead: &[u8]) -> Vec<u8> {
-    paths.iter().flat_map(|path| [lead, path, b"\0"].concat()).collect()
 }

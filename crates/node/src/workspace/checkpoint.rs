@@ -5,15 +5,6 @@ use model::error::{AppError, AppResult};
 use super::git::items;
 use crate::Node;
 
-/// What git leaves beside its index while it waits for a person.
-const UNDER_WAY: [(&str, &str); 5] = [
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("BISECT_LOG", "bisect"),
-];
-
 impl Node {
     /// From the top of the repository.
     pub(crate) async fn uncommitted(&self, folder: &str) -> AppResult<Vec<String>> {
@@ -30,11 +21,7 @@ impl Node {
         message: impl Future<Output = String>,
     ) -> AppResult<Option<String>> {
         let repository = self.repository(folder).await?;
-        let git = &repository.git;
-        git.refuse_during_merge().await?;
-        if let Some((_, work)) = UNDER_WAY.iter().find(|(mark, _)| repository.index.with_file_name(mark).exists()) {
-            return Err(AppError::Git(format!("the repository is in the middle of a {work}; finish it first")));
-        }
+        repository.refuse_during_other_work().await?;
         let unwritable = |error: std::io::Error| AppError::Git(error.to_string());
         let scratch = tempfile::tempdir_in(&self.folder).map_err(unwritable)?;
         let git = repository.with_own_index(scratch.path()).map_err(unwritable)?;

@@ -1,20 +1,21 @@
 //! Files below one folder. No path or link that a person or an agent gives can lead out of it.
 
 use std::{
-    io::{self, Read, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     path::{Component, Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Result, bail};
-use cap_std::fs::{Dir, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, File, MetadataExt, Permissions, PermissionsExt};
 use model::{
     entry::image_type,
     error::{AppError, MAX_DOWNLOAD_MB},
-    workspace::{FolderItem, Preview},
+    workspace::{FilePiece, FolderItem, Preview},
 };
 
 const PREVIEW_BYTES: u64 = 512 << 10;
+const PIECE_BYTES: u64 = 1 << 20;
 const FIND_LIMIT: Duration = Duration::from_millis(700);
 const MAX_FOUND: usize = 20;
 
@@ -45,6 +46,19 @@ impl Folder {
         self.start_of(path, MAX_DOWNLOAD_MB << 20)
     }
 
+    pub fn piece(&self, path: &str, offset: u64) -> Result<FilePiece> {
+        let mut file = self.file(path)?;
+        if file.metadata()?.len() > MAX_DOWNLOAD_MB << 20 && offset == 0 {
+            bail!(AppError::LargeFile);
+        }
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(offset))?;
+        (&file).take(PIECE_BYTES).read_to_end(&mut bytes).map_err(told)?;
+        // Taken after the read, so that a write during it shows.
+        let about = file.metadata()?;
+        Ok(FilePiece { bytes, length: about.len(), inode: about.ino(), modified: (about.mtime(), about.mtime_nsec()) })
+    }
+
     pub fn preview(&self, path: &str) -> Result<Preview> {
         let bytes = self.start_of(path, PREVIEW_BYTES)?;
         Ok(if image_type(&bytes).is_some() {
@@ -60,13 +74,18 @@ impl Folder {
     }
 
     fn start_of(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
-        let (path, mut bytes) = (inside(path)?, Vec::new());
+        let mut bytes = Vec::new();
+        self.file(path)?.take(limit).read_to_end(&mut bytes).map_err(told)?;
+        Ok(bytes)
+    }
+
+    fn file(&self, path: &str) -> Result<File> {
+        let path = inside(path)?;
         // Opening a pipe would wait for ever.
         if !self.0.metadata(&path).map_err(told)?.is_file() {
             bail!(AppError::NotFound);
         }
-        self.0.open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)).map_err(told)?;
-        Ok(bytes)
+        Ok(self.0.open(path).map_err(told)?)
     }
 
     /// A reader sees the old file or the new one, never half.

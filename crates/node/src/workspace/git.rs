@@ -14,6 +14,14 @@ use crate::{
 
 /// A hook may run tests.
 const LIMIT: Duration = Duration::from_secs(4 * 60);
+/// What git leaves beside its index while it waits for a person.
+const UNDER_WAY: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+];
 
 #[derive(Clone)]
 pub struct Git {
@@ -86,6 +94,17 @@ impl Node {
 }
 
 impl Repository {
+    /// A commit of ours would be taken for the next step of that work.
+    pub async fn refuse_during_other_work(&self) -> AppResult<()> {
+        self.git.refuse_during_merge().await?;
+        match UNDER_WAY.iter().find(|(mark, _)| self.index.with_file_name(mark).exists()) {
+            Some((_, work)) => {
+                Err(AppError::Git(format!("the repository is in the middle of a {work}; finish it first")))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// A git that works on a copy of the index, in `scratch`.
     pub fn with_own_index(&self, scratch: &Path) -> std::io::Result<Git> {
         let index = scratch.join("index");
@@ -173,4 +192,9 @@ pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// An empty `.git` makes no repository. Codex's sandbox leaves one in the folders that it may write, `/tmp` among them.
 fn is_top(folder: &Path) -> bool {
     folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
+}
+
+/// Paths as input for `-z`, each after `lead`.
+pub fn zero_ended(paths: &[Vec<u8>], lead: &[u8]) -> Vec<u8> {
+    paths.iter().flat_map(|path| [lead, path, b"\0"].concat()).collect()
 }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod checkpoint;
+mod commit;
 pub mod files;
 mod git;
 mod worktree;
@@ -36,7 +37,10 @@ impl Node {
             false => self.open_folder(Path::new(place.folder())),
         };
         if place.private
-            && !matches!(request, WorkspaceRequest::List(_) | WorkspaceRequest::Preview(_) | WorkspaceRequest::Read(_))
+            && !matches!(
+                request,
+                WorkspaceRequest::List(_) | WorkspaceRequest::Preview(_) | WorkspaceRequest::Read { .. }
+            )
         {
             return Err(model::error::AppError::NotARepository.into());
         }
@@ -45,11 +49,13 @@ impl Node {
             WorkspaceRequest::Diff(path) => return Ok(Response::Text(self.diff(place, &path).await?)),
             WorkspaceRequest::List(path) => return Ok(Response::Folder(folder()?.list(&path)?)),
             WorkspaceRequest::Preview(path) => return Ok(Response::Preview(folder()?.preview(&path)?)),
-            WorkspaceRequest::Read(path) => {
+            WorkspaceRequest::Read { path, offset } => {
                 let folder = folder()?;
-                return Ok(Response::Bytes(tokio::task::spawn_blocking(move || folder.read(&path)).await??.into()));
+                return Ok(Response::FilePiece(
+                    tokio::task::spawn_blocking(move || folder.piece(&path, offset)).await??,
+                ));
             }
-            WorkspaceRequest::Commit(message) => self.commit(place, &message).await?,
+            WorkspaceRequest::Commit { message, version } => self.commit(place, &message, version).await?,
             WorkspaceRequest::Merge => self.merge_worktree(place).await?,
             WorkspaceRequest::RemoveWorktree { force } => self.remove_worktree(place, force).await?,
         }

@@ -1,17 +1,13 @@
-//! A git worktree for one chat, on a branch of its own. Work that is not merged goes only when a person says so.
+//! A git worktree for one chat, on a branch of its own. Work that is not merged, and files that git ignores,
+//! go only when a person says so.
 
-use std::{
-    collections::HashSet,
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use anyhow::{Result, bail};
 use model::{
     error::AppError,
     ids::ChatId,
-    workspace::{Workspace, WorktreeState},
+    workspace::{ATTACHMENTS_FOLDER, Workspace, WorktreeState},
 };
 
 use super::git::{Git, items};
@@ -31,7 +27,7 @@ impl Node {
     pub(crate) async fn add_worktree(&self, origin: ChatId, folder: &str) -> Result<String> {
         let project = self.repository(folder).await?;
         let name = project.git.folder.file_name().unwrap_or("project".as_ref());
-        let holder = self.folder.join("worktrees").join(short(origin));
+        let holder = self.worktree_holder(origin);
         let top = holder.join(name);
         if !top.exists() {
             project.git.head().await.ok_or(AppError::Git("a worktree needs a first commit to start from".into()))?;
@@ -50,8 +46,29 @@ impl Node {
 
     pub(super) async fn worktree_state(&self, place: &Workspace) -> Result<Option<WorktreeState>> {
         let Some(worktree) = &place.worktree else { return Ok(None) };
-        let unmerged = has_uncommitted(&self.git(worktree)).await? || self.has_unmerged_commits(place, worktree).await;
-        Ok(Some(WorktreeState { merges_into: self.git(&place.project).branch().await, unmerged }))
+        let mut state = WorktreeState {
+            merges_into: self.git(&place.project).branch().await,
+            unmerged: self.has_unmerged_commits(place, worktree).await,
+            ignored: Vec::new(),
+        };
+        // From its top, since the chat's own folder in it may be gone while the rest is not.
+        for top in self.worktree_tops(place.origin) {
+            let git = self.git(top);
+            state.unmerged |= has_uncommitted(&git).await?;
+            state.ignored.extend(ignored_files(&git).await?);
+        }
+        Ok(Some(state))
+    }
+
+    /// Only a folder that we made is ever removed, wherever the chat's path leads by now.
+    fn worktree_holder(&self, origin: ChatId) -> PathBuf {
+        self.folder.join("worktrees").join(short(origin))
+    }
+
+    /// One, unless it has been removed.
+    fn worktree_tops(&self, origin: ChatId) -> Vec<PathBuf> {
+        let found = std::fs::read_dir(self.worktree_holder(origin)).into_iter().flatten().flatten();
+        found.map(|top| top.path()).filter(|top| top.is_dir()).collect()
     }
 
     /// On the chat's branch, or on another that its agent switched to. What cannot be told counts as unmerged.
@@ -96,17 +113,16 @@ impl Node {
     }
 
     pub(super) async fn remove_worktree(&self, place: &Workspace, force: bool) -> Result<()> {
-        let worktree = place.worktree.as_ref().ok_or(AppError::NotFound)?;
-        // Only a folder that we made is ever removed, wherever the chat's path leads by now.
-        let holder = self.folder.join("worktrees").join(short(place.origin));
-        let is_dirty = Path::new(worktree).is_dir() && has_uncommitted(&self.git(worktree)).await.unwrap_or(true);
-        if !force && (is_dirty || self.has_unmerged_commits(place, worktree).await) {
-            bail!(AppError::Unmerged);
+        place.worktree.as_ref().ok_or(AppError::NotFound)?;
+        if !force {
+            // What cannot be told counts as unmerged.
+            self.worktree_state(place).await.ok().flatten().ok_or(AppError::Unmerged)?.check_removable()?;
         }
+        let holder = self.worktree_holder(place.origin);
         let project = self.git(&place.project).also_writing(&holder);
-        for top in std::fs::read_dir(&holder).into_iter().flatten().flatten() {
+        for top in self.worktree_tops(place.origin) {
             // It fails if the project has gone, and then there is only the folder left to remove.
-            let _ = project.run(&["worktree", "remove", "--force", "--force", &top.path().to_string_lossy()]).await;
+            let _ = project.run(&["worktree", "remove", "--force", "--force", &top.to_string_lossy()]).await;
         }
         if holder.exists() {
             std::fs::remove_dir_all(holder)?;
@@ -145,4 +161,12 @@ async fn has_uncommitted(worktree: &Git) -> Result<bool> {
         .run(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])
         .await?
         .is_empty())
+}
+
+/// The attachments are left out, since they are our copies of what the chat holds.
+async fn ignored_files(worktree: &Git) -> Result<Vec<String>> {
+    let asked = ["status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal"];
+    let listed = worktree.feed(&asked, &[]).await?;
+    let ignored = items(&listed).filter_map(|line| line.strip_prefix(b"!! ")).map(String::from_utf8_lossy);
+    Ok(ignored.filter(|path| !path.contains(&format!("{ATTACHMENTS_FOLDER}/"))).map(String::from).collect())
 }
