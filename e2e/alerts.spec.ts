@@ -4,7 +4,7 @@ import ece from "http_ece";
 import { button, hydrated, type Hub, send, serve, test } from "./hub";
 
 /** A push service and a browser's keys. It decrypts with the library of the standard's author. */
-async function subscribe(hub: Hub, statuses: number[] = []): Promise<any[]> {
+async function pushService(hub: Hub, statuses: number[]): Promise<{ subscription: object; received: any[] }> {
   const [keys, authSecret, received] = [createECDH("prime256v1"), randomBytes(16), [] as any[]];
   const { key } = await hub.api("/push-key");
   const service: string = await serve(({ headers }, body, response) => {
@@ -12,13 +12,20 @@ async function subscribe(hub: Hub, statuses: number[] = []): Promise<any[]> {
     const [x, y] = [1, 33].map((at) => Buffer.from(key, "base64url").toString("base64url", at, at + 32));
     const publicKey = createPublicKey({ format: "jwk", key: { kty: "EC", crv: "P-256", x, y } });
     const isSigned = verify("sha256", Buffer.from(`${head}.${claims}`), { key: publicKey, dsaEncoding: "ieee-p1363" }, Buffer.from(signature, "base64url"));
-    const { aud, exp } = JSON.parse(Buffer.from(claims, "base64url").toString());
+    const { aud, exp, sub } = JSON.parse(Buffer.from(claims, "base64url").toString());
     expect([isSigned, signer, aud, exp < Date.now() / 1000 + 86_400, headers["content-encoding"], Number(headers.ttl) > 0]).toEqual([true, key, service, true, "aes128gcm", true]);
-    const status = statuses.shift() ?? 201;
+    // As Apple's service does.
+    const hasContact = /^(mailto:.+@|https:\/\/)[\w.-]+\.[a-z]+(:\d+)?$/.test(sub ?? "");
+    const status = hasContact ? (statuses.shift() ?? 201) : 403;
     received.push({ status, ...JSON.parse(ece.decrypt(body, { version: "aes128gcm", privateKey: keys, authSecret }).toString()) });
     response.writeHead(status, { "retry-after": "0" }).end();
   });
-  await hub.api("/push-subscriptions", { endpoint: `${service}/push`, keys: { p256dh: keys.generateKeys("base64url"), auth: authSecret.toString("base64url") } });
+  return { received, subscription: { endpoint: `${service}/push`, keys: { p256dh: keys.generateKeys("base64url"), auth: authSecret.toString("base64url") } } };
+}
+
+async function subscribe(hub: Hub, statuses: number[] = []): Promise<any[]> {
+  const { subscription, received } = await pushService(hub, statuses);
+  await hub.api("/push-subscriptions", subscription);
   return received;
 }
 
@@ -29,7 +36,7 @@ test("a push tells of each chat, queue and machine, but not of the chat in view"
   const [received, busy, gone] = [await subscribe(hub), await subscribe(hub, [429]), await subscribe(hub, [410])];
   const chat = await hub.fakeChat("say all done");
   await titles(received).toEqual(["Finished: say all done"]);
-  expect(received[0]).toMatchObject({ kind: "finished", body: "all done", url: chat, needs_you: 0 });
+  expect(received[0]).toMatchObject({ status: 201, kind: "finished", body: "all done", url: chat, needs_you: 0 });
   await expect.poll(() => busy.map(({ status }) => status)).toEqual([429, 201]);
 
   await hub.open(page, chat);
@@ -65,6 +72,27 @@ test("a push tells of each chat, queue and machine, but not of the chat in view"
 
 test.describe("with a service worker", () => {
   test.use({ serviceWorkers: "allow", permissions: ["notifications"] });
+
+  test("Settings sends a test alert, and tells how it went", async ({ page, hub, expectedErrors }, testInfo) => {
+    await hub.start();
+    const { subscription, received } = await pushService(hub, [201, 403]);
+    // The browser's own push service is out of reach.
+    await page.addInitScript((made) => Object.assign(PushManager.prototype, { getSubscription: async () => made }), subscription);
+    await hub.open(page, "/settings");
+    await page.evaluate(() => navigator.serviceWorker.ready.then(() => {}));
+    await page.reload();
+    const card = page.getByRole("region", { name: "On this device" });
+    await button(card, "Send a test alert").click();
+    await expect(card.getByRole("status")).toContainText("The push service took it");
+    expect(received).toMatchObject([{ status: 201, title: "Test alert", url: "/settings" }]);
+    await card.screenshot({ path: testInfo.outputPath("test-alert.png") });
+
+    expectedErrors.push(/400/);
+    await page.setViewportSize({ width: 360, height: 740 });
+    await button(card, "Send a test alert").click();
+    await expect(card.getByRole("status")).toHaveText("It was not delivered: the service answered 403 Forbidden");
+    await card.screenshot({ path: testInfo.outputPath("test-alert-narrow.png") });
+  });
 
   test("a push is shown, and a click opens its chat", async ({ page, context, hub }) => {
     await hub.start();

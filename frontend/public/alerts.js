@@ -1,4 +1,4 @@
-// This browser's Web Push subscription. Each function gives the state that it is in afterwards.
+// This browser's Web Push subscription. Looking at it and switching it give the state that it is in afterwards.
 
 /** @typedef {"on" | "off" | "refused" | "insecure" | "unsupported" | "failed"} State */
 
@@ -35,6 +35,16 @@ export async function switchPush(isWanted) {
     return await pushState();
   } catch {
     return "failed";
+  }
+}
+
+/** @returns {Promise<string>} Why the push service did not take the alert, or nothing if it did. */
+export async function testPush() {
+  try {
+    const answer = await fetch(`${api}/push-tests`, { method: "POST" });
+    return answer.ok ? "" : (await answer.json()).detail;
+  } catch (error) {
+    return String(error);
   }
 }
 

@@ -3,7 +3,7 @@
 use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
-    locales::t,
+    locales::{fill, t},
     shortcuts,
     sounds::Sound,
     ui::{Errand, Modal, button, device, hint},
@@ -47,8 +47,30 @@ pub fn alerts() -> AnyView {
                 <span>{t().push}<small>{t().push_hint}</small></span>
             </label>
             {move || trouble().map(hint)}
+            {move || (*state.read() == "on").then(test_alert)}
             {sounds.map(sound)}
         </section>
+    }
+    .into_any()
+}
+
+fn test_alert() -> AnyView {
+    let errand = Errand::default();
+    let outcome = RwSignal::new(String::new());
+    let send = move || {
+        outcome.set(String::new());
+        errand.run(async move {
+            let trouble = device::test_push().await.as_string().unwrap_or_default();
+            outcome.try_set(match trouble.as_str() {
+                "" => t().operations.test_alert_sent.to_owned(),
+                trouble => fill(t().operations.test_alert_failed, trouble),
+            });
+            Ok(())
+        });
+    };
+    view! {
+        <div>{button("button", t().operations.send_test_alert, errand, send)}</div>
+        <p class="hint" role="status" hidden=move || outcome.read().is_empty()>{outcome}</p>
     }
     .into_any()
 }

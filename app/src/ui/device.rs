@@ -18,6 +18,8 @@ extern "C" {
     pub async fn push_state() -> Result<JsValue, JsValue>;
     #[wasm_bindgen(js_name = switchPush)]
     pub async fn switch_push(is_wanted: bool) -> JsValue;
+    #[wasm_bindgen(js_name = testPush)]
+    pub async fn test_push() -> JsValue;
     #[wasm_bindgen(js_name = forgetNotifications)]
     pub fn forget_notifications();
 }

@@ -11,7 +11,10 @@ use super::{Done, Json};
 use crate::web::{App, SignedIn, language};
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_push_key)).routes(routes!(subscribe, unsubscribe))
+    OpenApiRouter::new()
+        .routes(routes!(get_push_key))
+        .routes(routes!(subscribe, unsubscribe))
+        .routes(routes!(send_test))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,4 +48,19 @@ async fn subscribe(
 #[utoipa::path(delete, path = "/push-subscriptions", responses((status = NO_CONTENT)))]
 async fn unsubscribe(State(app): State<App>, viewer: SignedIn) -> Done {
     Ok(app.hub.remove_devices(&viewer).await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
+/// Send a test alert to the subscriptions of this sign-in or token
+///
+/// If a push service does not take it, the problem's `detail` says why.
+#[utoipa::path(post, path = "/push-tests", responses((status = NO_CONTENT)))]
+async fn send_test(State(app): State<App>, viewer: SignedIn) -> Done {
+    let (devices, needs_you) = app.hub.devices_to_test(&viewer).await?;
+    if devices.is_empty() {
+        return Err(AppError::NotFound.into());
+    }
+    for device in &devices {
+        app.pusher.send_test(device, needs_you).await.map_err(|error| AppError::Invalid(format!("{error:#}")))?;
+    }
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -1,6 +1,12 @@
 //! Installs the node as a service of this user's: a systemd unit, or on macOS a launchd agent.
 
-use std::{fs, process::Command};
+use std::{
+    env,
+    fs::{self, Permissions},
+    io::Write,
+    os::unix::fs::PermissionsExt,
+    process::Command,
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,12 +16,26 @@ use crate::{
 };
 
 const NAME: &str = "multiagent-node";
-/// A service starts with few variables, and these decide which agents and histories are found.
-const KEPT: [&str; 7] =
-    ["PATH", "SHELL", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"];
+/// A service starts with few variables. These decide which agents and histories are found.
+const FINDING: [&str; 8] = [
+    "PATH",
+    "SHELL",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_DB",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+];
+/// Programs differ in which case of these they read.
+const PROXIES: [&str; 8] =
+    ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"];
+/// Paths of the authorities that the node, the agents and their tools trust.
+const CERTIFICATES: [&str; 6] =
+    ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
 pub fn install(dial: &Dial, folder: &DataFolder, options: &Serve) -> Result<()> {
-    let (program, data) = (std::env::current_exe()?.display().to_string(), folder.0.display().to_string());
+    let (program, data) = (env::current_exe()?.display().to_string(), folder.0.display().to_string());
     let processes = options.max_processes.to_string();
     let mut command =
         [&program, "node", "--hub", dial.hub.as_str(), "--data-dir", &data, "--max-processes", &processes]
@@ -25,7 +45,7 @@ pub fn install(dial: &Dial, folder: &DataFolder, options: &Serve) -> Result<()> 
     for path in &options.sandbox_writable {
         command.push(format!("--sandbox-writable={}", std::path::absolute(path)?.display()));
     }
-    let variables: Vec<_> = KEPT.iter().filter_map(|name| Some((*name, std::env::var(name).ok()?))).collect();
+    let variables = kept_variables()?;
     let home = dirs::home_dir().context("there is no home folder")?;
     let (file, text, steps) = if cfg!(target_os = "macos") {
         let file = home.join(format!("Library/LaunchAgents/{NAME}.plist"));
@@ -42,7 +62,10 @@ pub fn install(dial: &Dial, folder: &DataFolder, options: &Serve) -> Result<()> 
         (file, systemd(&command, &variables), steps.map(words).to_vec())
     };
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(&file, text)?;
+    // A proxy's address can hold a password.
+    let mut unit = fs::File::create(&file)?;
+    unit.set_permissions(Permissions::from_mode(0o600))?;
+    unit.write_all(text.as_bytes())?;
     for words in steps {
         let succeeded = Command::new(&words[0]).args(&words[1..]).status().is_ok_and(|status| status.success());
         ensure!(
@@ -57,6 +80,17 @@ pub fn install(dial: &Dial, folder: &DataFolder, options: &Serve) -> Result<()> 
         println!("To keep it running while you are logged out: loginctl enable-linger");
     }
     Ok(())
+}
+
+fn kept_variables() -> Result<Vec<(&'static str, String)>> {
+    let present = |name: &'static str| Some((name, env::var(name).ok().filter(|value| !value.is_empty())?));
+    let mut variables: Vec<_> = FINDING.into_iter().chain(PROXIES).filter_map(present).collect();
+    for (name, value) in CERTIFICATES.into_iter().filter_map(present) {
+        // The service starts in another folder.
+        let paths = env::split_paths(&value).filter_map(|path| std::path::absolute(path).ok());
+        variables.push((name, env::join_paths(paths)?.to_string_lossy().into_owned()));
+    }
+    Ok(variables)
 }
 
 /// In systemd's quotes, `%` begins a specifier, and in a command `$` begins a variable.

@@ -15,6 +15,11 @@ use url::Url;
 const RECORD_BYTES: u32 = 4096;
 /// A push service refuses a token that lasts over a day.
 const TOKEN_SECONDS: i64 = 12 * 3600;
+/// Endings of names that exist only inside one network.
+const LOCAL_ENDINGS: [&str; 9] =
+    ["localhost", "local", "lan", "home", "internal", "arpa", "test", "example", "invalid"];
+/// It belongs to nobody, and tells the service nothing about the hub.
+const NO_CONTACT: &str = "mailto:multiagent@example.com";
 
 pub struct Signer(EcdsaKeyPair);
 
@@ -34,19 +39,23 @@ impl Signer {
         URL_SAFE_NO_PAD.encode(self.0.public_key())
     }
 
-    /// `origin` is the hub's. It is the contact that Apple's service insists on, which must be an HTTPS address.
+    /// `origin` is the hub's.
     pub fn authorization(&self, endpoint: &str, origin: &str) -> Result<String> {
         let audience = Url::parse(endpoint)?.origin().ascii_serialization();
-        let mut claims = json!({"aud": audience, "exp": hub::now() / 1000 + TOKEN_SECONDS});
-        if origin.starts_with("https:") {
-            claims["sub"] = origin.into();
-        }
+        let claims = json!({"aud": audience, "exp": hub::now() / 1000 + TOKEN_SECONDS, "sub": contact(origin)});
         let signed = [json!({"typ": "JWT", "alg": "ES256"}), claims]
             .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
             .join(".");
         let signature = self.0.sign(&SystemRandom::new(), signed.as_bytes()).ok().context("signing failed")?;
         Ok(format!("vapid t={signed}.{}, k={}", URL_SAFE_NO_PAD.encode(signature), self.public_key()))
     }
+}
+
+/// Apple's service refuses a token whose contact is missing, is not HTTPS or mail, or is under a local name.
+fn contact(origin: &str) -> &str {
+    let url = Url::parse(origin).ok().filter(|url| url.scheme() == "https");
+    let ending = url.as_ref().and_then(|url| url.domain()?.rsplit_once('.')).map(|(_, ending)| ending);
+    if ending.is_some_and(|ending| !LOCAL_ENDINGS.contains(&ending)) { origin } else { NO_CONTACT }
 }
 
 /// Fails if the keys are not a browser's.
@@ -75,4 +84,12 @@ fn derive<const BYTES: usize>(salt: &[u8], secret: &[u8], info: &[&[u8]]) -> Res
     let mut whole = [0; 32];
     hkdf::Salt::new(hkdf::HKDF_SHA256, salt).extract(secret).expand(info, hkdf::HKDF_SHA256)?.fill(&mut whole)?;
     whole.first_chunk().copied().ok_or(Unspecified)
+}
+
+#[test]
+fn the_contact_is_never_a_local_address() {
+    assert_eq!(contact("https://hub.example.org:8443"), "https://hub.example.org:8443");
+    for origin in ["http://hub.example.org", "https://localhost:7777", "https://mac.local", "https://192.168.1.5"] {
+        assert_eq!(contact(origin), NO_CONTACT, "{origin}");
+    }
 }

@@ -5,12 +5,12 @@ mod message;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use app::locales::Language;
+use app::locales::{Language, Strings};
 use axum::http::{StatusCode, header};
 use hub::{Device, Hub, Notification};
 use message::Signer;
 pub use message::encrypt;
-use model::error::AppError;
+use model::{error::AppError, urls::Urls};
 use serde_json::json;
 
 /// How long a service keeps a message for a device that is off.
@@ -37,7 +37,7 @@ impl Pusher {
                     let (sender, payload) = (sender.clone(), payload(&notification, &device));
                     tokio::spawn(async move {
                         sender
-                            .deliver(&device, &payload)
+                            .deliver(&device, &payload, &PAUSE_SECONDS)
                             .await
                             .inspect_err(|error| tracing::warn!("a push was not delivered: {error:#}"))
                     });
@@ -51,9 +51,19 @@ impl Pusher {
         self.signer.public_key()
     }
 
-    async fn deliver(&self, device: &Device, payload: &str) -> Result<()> {
+    /// Tries once, since a person waits for the outcome.
+    pub async fn send_test(&self, device: &Device, needs_you: u64) -> Result<()> {
+        let [title, body] = strings_for(device).test_alert();
+        let path = format!("{}/settings", Urls.base());
+        let payload = json!({"kind": "test", "title": title, "body": body, "url": path, "needs_you": needs_you});
+        self.deliver(device, &payload.to_string(), &[]).await
+    }
+
+    /// It is tried again after each of `pauses`, in seconds.
+    async fn deliver(&self, device: &Device, payload: &str, pauses: &[u64]) -> Result<()> {
         let body = encrypt(payload, &device.p256dh, &device.auth).ok().context("its keys are unusable")?;
-        let (http, mut pauses) = (node::http_client(&device.endpoint)?, PAUSE_SECONDS.into_iter());
+        let http = node::http_client(&device.endpoint)?;
+        let mut pauses = pauses.iter().copied();
         loop {
             let request = http.post(&device.endpoint).timeout(REQUEST_LIMIT).body(body.clone());
             let request =
@@ -65,7 +75,8 @@ impl Pusher {
                 Ok(answer) => match answer.status() {
                     status if status.is_success() => return Ok(()),
                     StatusCode::NOT_FOUND | StatusCode::GONE => {
-                        return Ok(self.hub.forget_device(device).await.map_err(AppError::from)?);
+                        self.hub.forget_device(device).await.map_err(AppError::from)?;
+                        bail!("the subscription has ended; turn notifications off and on again");
                     }
                     status if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() => (
                         status.to_string(),
@@ -82,9 +93,13 @@ impl Pusher {
     }
 }
 
+fn strings_for(device: &Device) -> &'static Strings {
+    Language::from_tag(&device.language).unwrap_or_default().strings()
+}
+
 /// What `sw.js` shows. Its texts are short enough to stay within a message's 3,993 bytes.
 fn payload(notification: &Notification, device: &Device) -> String {
     let Notification { kind, subject, text, path, needs_you, .. } = notification;
-    let title = Language::from_tag(&device.language).unwrap_or_default().strings().alert(*kind, subject.as_deref());
+    let title = strings_for(device).alert(*kind, subject.as_deref());
     json!({"kind": kind, "title": title, "body": text, "url": path, "needs_you": needs_you}).to_string()
 }

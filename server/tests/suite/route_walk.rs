@@ -63,6 +63,7 @@ fn body_of(route: &str, ids: &Ids) -> Option<Value> {
         | "POST /invitations" => json!({}),
         "POST /attachments"
         | "POST /transcriptions"
+        | "POST /push-tests"
         | "PUT /agents/{id}/skills/files/{path}"
         | "PUT /chats/{id}/labels/{label}"
         | "POST /chats/{id}/stop"

@@ -66,6 +66,12 @@ impl Hub {
         Ok(())
     }
 
+    /// Those of this sign-in or token, and the number that an alert sets their badge to.
+    pub async fn devices_to_test(&self, viewer: &Viewer) -> Result<(Vec<Device>, u64)> {
+        let own = device::Entity::find().filter(device::Column::Credential.eq(&viewer.credential.hash));
+        Ok((own.all(&self.db.pool).await?, self.needs_you(viewer).await?))
+    }
+
     /// For one that its push service no longer knows.
     pub async fn forget_device(&self, device: &Device) -> Result<()> {
         Ok(device::Entity::delete_by_id(&device.endpoint).exec(&self.db.pool).await.map(drop)?)
