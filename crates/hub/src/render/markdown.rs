@@ -7,9 +7,32 @@ use pulldown_cmark_escape::{escape_href, escape_html};
 
 use super::highlight::highlight;
 
+/// Quotes and lists inside one another. Nobody can read more, and a browser is slow to draw them.
+const MAX_DEPTH: usize = 48;
+const MAX_HTML_BYTES: usize = 1500 << 10;
+/// Highlighted code and tables stay well below this many bytes of HTML for each byte of their source.
+const MAX_GROWTH: usize = 16;
+const ALWAYS_ALLOWED_BYTES: usize = 16 << 10;
+
+/// Text whose markup would be out of all proportion, such as thousands of `>`, is shown as it was written.
 pub fn to_html(markdown: &str) -> String {
+    let limit = (ALWAYS_ALLOWED_BYTES + markdown.len() * MAX_GROWTH).min(MAX_HTML_BYTES);
+    let as_written = || format!("<p class=\"source\">{}</p>", markdown.replace('&', "&amp;").replace('<', "&lt;"));
+    rendered(markdown).filter(|html| html.len() <= limit).unwrap_or_else(as_written)
+}
+
+/// `None` if it is nested too deeply.
+fn rendered(markdown: &str) -> Option<String> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut source = Parser::new_ext(markdown, options);
+    let mut depth = 0;
+    let mut source = Parser::new_ext(markdown, options).take_while(|event| {
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
+        depth <= MAX_DEPTH
+    });
     let mut link_ends: Vec<&str> = Vec::new();
     let events = std::iter::from_fn(|| {
         Some(match source.next()? {
@@ -40,7 +63,7 @@ pub fn to_html(markdown: &str) -> String {
     });
     let mut html = String::new();
     push_html(&mut html, events);
-    html
+    (depth <= MAX_DEPTH).then_some(html)
 }
 
 /// Anything but a web or mail address, such as a file path, is shown and not followed.
