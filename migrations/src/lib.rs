@@ -2,56 +2,72 @@
 //! A released migration never changes; a new one is added after it. The hub's also run on PostgreSQL.
 
 mod hub;
+mod inspect;
+mod lock;
 mod node;
 mod schema;
+mod snapshot;
 
 use std::{path::Path, time::Duration};
 
+pub use inspect::{Condition, Depth, has_local_node, inspect, sqlite_file};
+pub use lock::{HubLock, LockState};
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement,
+    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
 use sea_orm_migration::MigratorTrait;
+pub use snapshot::snapshot;
 
-/// Opens the hub's database at `url`, or else the SQLite file, and brings its schema up to date.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Schema {
+    Hub,
+    Node,
+}
+
+impl Schema {
+    fn migration_names(self) -> Vec<String> {
+        let migrations = match self {
+            Self::Hub => hub::Migrator::migrations(),
+            Self::Node => node::Migrator::migrations(),
+        };
+        migrations.iter().map(|migration| migration.name().to_owned()).collect()
+    }
+
+    /// Applies this many of the pending migrations, or all.
+    async fn migrate(self, database: &DatabaseConnection, steps: Option<u32>) -> Result<(), DbErr> {
+        match self {
+            Self::Hub => hub::Migrator::up(database, steps).await,
+            Self::Node => node::Migrator::up(database, steps).await,
+        }
+    }
+}
+
+/// Opens the hub's database at `url`, or else the SQLite file.
 pub async fn open_hub(url: Option<&str>, file: &Path) -> Result<DatabaseConnection, DbErr> {
-    let database = connect(url, file, 4).await?;
-    migrate::<hub::Migrator>(&database).await?;
-    Ok(database)
+    open(Schema::Hub, connect(url, file, 4).await?).await
 }
 
 /// With its single connection, the node's transactions run one after another.
 pub async fn open_node(file: &Path) -> Result<DatabaseConnection, DbErr> {
-    let database = connect(None, file, 1).await?;
-    migrate::<node::Migrator>(&database).await?;
+    open(Schema::Node, connect(None, file, 1).await?).await
+}
+
+/// A new database gets its schema. An older one stays as it is, since an earlier release may be running on it.
+async fn open(schema: Schema, database: DatabaseConnection) -> Result<DatabaseConnection, DbErr> {
+    match inspect::condition_of(schema, &database, Depth::Schema).await? {
+        Condition::Empty => schema.migrate(&database, None).await?,
+        Condition::Newer => return Err(DbErr::Custom("it was written by a newer MultiAgent; upgrade this one".into())),
+        _ => {}
+    }
     Ok(database)
 }
 
-async fn migrate<M: MigratorTrait>(database: &DatabaseConnection) -> Result<(), DbErr> {
-    let known = M::migrations();
-    let applied = M::get_migration_models(database).await?;
-    if applied.iter().any(|applied| known.iter().all(|known| known.name() != applied.version)) {
-        return Err(DbErr::Custom("it was written by a newer MultiAgent; upgrade this one".into()));
-    }
-    M::up(database, None).await
-}
-
-/// Writes the SQLite database, as it is at one moment, to a new file. Others may go on using it.
-pub async fn snapshot(database: &DatabaseConnection, file: &Path) -> Result<(), DbErr> {
-    let values = [file.display().to_string().into()];
-    database.execute_raw(Statement::from_sql_and_values(DbBackend::Sqlite, "VACUUM INTO ?", values)).await.map(drop)
-}
-
-/// Keeps other hubs off a PostgreSQL database, for as long as the result lives.
-pub async fn lock_hub(url: &str) -> Result<DatabaseConnection, DbErr> {
-    let mut options = ConnectOptions::new(url);
-    options.max_connections(1).min_connections(1).idle_timeout(None).max_lifetime(None).sqlx_logging(false);
-    let holder = Database::connect(options).await?;
-    // The server takes a moment to notice that a hub was killed.
-    holder.execute_unprepared("SET lock_timeout = '3s'").await?;
-    let locking = holder.execute_unprepared("SELECT pg_advisory_lock(hashtext('multiagent hub'))").await;
-    locking.map_err(|_| DbErr::Custom("another multiagent is using it".into()))?;
-    Ok(holder)
+/// Brings a database's schema up to date. Nobody else may be using it.
+pub async fn upgrade(schema: Schema, url: Option<&str>, file: &Path) -> Result<(), DbErr> {
+    let database = open(schema, connect(url, file, 1).await?).await?;
+    schema.migrate(&database, None).await?;
+    database.close().await
 }
 
 /// SQLite's log holds earlier versions of pages, and with them text that has been erased.
@@ -67,7 +83,10 @@ pub async fn connect(url: Option<&str>, file: &Path, connections: u32) -> Result
     // A path is not put into a URL, where `?` and `%` in it would have a meaning.
     let file = url.is_none().then(|| file.to_owned());
     let mut options = ConnectOptions::new(url.unwrap_or("sqlite://unnamed"));
-    options.max_connections(connections).sqlx_logging(false).test_before_acquire_if_idle_for(Duration::from_secs(30));
+    // A server may have restarted since a connection was last used.
+    let is_server = url.is_some_and(|url| !url.starts_with("sqlite"));
+    let trusted_for = if is_server { Duration::from_millis(250) } else { Duration::from_secs(30) };
+    options.max_connections(connections).sqlx_logging(false).test_before_acquire_if_idle_for(trusted_for);
     options.map_sqlx_sqlite_opts(move |sqlite| {
         let sqlite = if let Some(file) = &file { sqlite.filename(file) } else { sqlite };
         sqlite

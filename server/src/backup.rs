@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use migrations::{Condition, Depth, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::data_folder::FORMAT;
+use crate::{data_folder::FORMAT, databases::Databases};
 
 const MANIFEST: &str = "multiagent-backup.json";
 
@@ -20,25 +21,28 @@ struct Manifest {
 }
 
 /// The hub comes first. A node that is ahead of it only sends again what the hub lacks.
-pub async fn back_up(config: &hub::Config, file: &Path) -> Result<()> {
-    let (scratch, node) = (tempfile::tempdir_in(&config.folder)?, config.folder.canonicalize()?.join("node"));
-    let (has_hub, has_node) =
-        (config.database_url.is_some() || config.folder.join("hub.db").exists(), node.join("node.db").exists());
-    ensure!(has_hub || has_node, "{} holds nothing to back up", config.folder.display());
+/// The databases keep their schemas, so the release that wrote them can restore them.
+pub async fn back_up(databases: Databases<'_>, file: &Path) -> Result<()> {
+    let folder = databases.folder;
+    let has_hub = databases.check(Schema::Hub, Depth::EveryPage).await? != Condition::Empty;
+    let has_node = databases.check(Schema::Node, Depth::EveryPage).await? != Condition::Empty;
+    ensure!(has_hub || has_node, "{} holds nothing to back up", folder.0.display());
+    let scratch = tempfile::tempdir_in(&folder.0)?;
+    let node = folder.0.canonicalize()?.join("node");
     let file = std::path::absolute(file)?;
     // Only its user can read it, and it takes the file's place once it is whole.
     let partial = tempfile::NamedTempFile::new_in(file.parent().context("give the name of a file")?)?;
     let mut archive = tar::Builder::new(zstd::Encoder::new(partial.as_file(), 3)?);
     archive.follow_symlinks(false);
-    let manifest = Manifest { format: FORMAT, node_folder: format!("{}/", node.display()) };
+    let manifest = Manifest { format: folder.format().unwrap_or(FORMAT), node_folder: format!("{}/", node.display()) };
     fs::write(scratch.path().join(MANIFEST), serde_json::to_vec(&manifest)?)?;
     archive.append_path_with_name(scratch.path().join(MANIFEST), MANIFEST)?;
     if has_hub {
-        hub::back_up(config, &scratch.path().join("hub.db")).await?;
+        databases.snapshot(Schema::Hub, &scratch.path().join("hub.db")).await?;
         archive.append_path_with_name(scratch.path().join("hub.db"), "hub.db")?;
     }
     if has_node {
-        node::back_up(&node, &scratch.path().join("node.db")).await?;
+        databases.snapshot(Schema::Node, &scratch.path().join("node.db")).await?;
         archive.append_path_with_name(scratch.path().join("node.db"), "node/node.db")?;
         add_node_files(&mut archive, &node)?;
     }
@@ -83,7 +87,7 @@ fn add(archive: &mut tar::Builder<impl io::Write>, entry: &walkdir::DirEntry, no
     archive.append_data(&mut header, name, file.chain(io::repeat(0)).take(length))
 }
 
-pub async fn restore(config: &hub::Config, file: &Path) -> Result<()> {
+pub async fn restore(databases: Databases<'_>, config: &hub::Config, file: &Path) -> Result<()> {
     let node = config.folder.canonicalize()?.join("node");
     if node.exists() || config.folder.join("hub.db").exists() {
         bail!("{} holds data already; restore into an empty folder with --data-dir", config.folder.display());
@@ -98,14 +102,20 @@ pub async fn restore(config: &hub::Config, file: &Path) -> Result<()> {
     let (new_folder, unpacked_node) = (format!("{}/", node.display()), scratch.path().join("node"));
     let moved = (manifest.node_folder.as_str(), new_folder.as_str());
     if unpacked_node.exists() {
+        migrations::upgrade(Schema::Node, None, &unpacked_node.join("node.db")).await?;
         node::settle_restored(&unpacked_node.join("node.db"), moved, !scratch.path().join("hub.db").exists()).await?;
     }
     if scratch.path().join("hub.db").exists() {
+        migrations::upgrade(Schema::Hub, None, &scratch.path().join("hub.db")).await?;
+        let own_file = config.folder.join("hub.db");
+        let target = migrations::inspect(Schema::Hub, databases.hub_url, &own_file, Depth::Schema).await?;
+        ensure!(target != Condition::Behind, "the database is in use already; restore into an empty one");
         hub::restore(config, &scratch.path().join("hub.db"), moved).await?;
     }
     if unpacked_node.exists() {
         fs::rename(unpacked_node, node)?;
     }
+    databases.folder.mark_current()?;
     println!("Restored into {}.", config.folder.display());
     Ok(())
 }

@@ -51,12 +51,14 @@ pub enum Command {
     Index,
     /// Run a node alone, for a hub on another machine
     Node(Dial),
-    /// Check this machine: agents, adapters, logins, transcripts, disk and sandbox
+    /// Check this machine: databases, agents, adapters, logins, transcripts, disk and sandbox
     Doctor,
     /// Write all that is in the data folder and the database to one file, also while running
     Backup { file: PathBuf },
     /// Fill an empty data folder and database from a backup
     Restore { file: PathBuf },
+    /// Go on without a database that is lost or damaged; what is left of it is kept
+    Recover,
     /// Manage API tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -135,7 +137,7 @@ pub struct Dial {
     /// Send the key and the chats unencrypted to another machine, as within a VPN
     #[arg(long, env = "MULTIAGENT_ALLOW_PLAIN_HTTP", value_parser = BoolishValueParser::new())]
     pub allow_plain_http: bool,
-    /// Join, and then run as a user service that keeps the present PATH
+    /// Join, and then run as a user service that keeps the present PATH, proxies and certificates
     #[arg(long, env = "MULTIAGENT_INSTALL_SERVICE", value_parser = BoolishValueParser::new())]
     pub install_service: bool,
 }

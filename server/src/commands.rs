@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
 use hub::{Hub, OWNER};
 use indicatif::{ProgressBar, ProgressStyle};
+use migrations::Schema;
 use model::{error::AppError, urls::Urls};
 use node::{Node, Verdict};
 use tokio::{
@@ -20,6 +21,8 @@ use crate::{
     backup,
     cli::{Cli, Command, Serve, TokenCommand, UserCommand},
     data_folder::DataFolder,
+    databases::Databases,
+    health::DatabaseLock,
     link,
     web::{self, Site},
 };
@@ -34,47 +37,77 @@ pub async fn run(cli: Cli) -> Result<()> {
         clap_complete::generate(shell, &mut Cli::command(), "multiagent", &mut std::io::stdout());
         return Ok(());
     }
-    let (folder, command) = (DataFolder::open(cli.data_dir)?, cli.command.unwrap_or(Command::Serve));
-    let locks = matches!(command, Command::Serve | Command::Index | Command::Node(_) | Command::Restore { .. });
-    // Until the process has gone, and its other files and locks with it.
-    std::mem::forget(locks.then(|| folder.lock()).transpose()?);
-    let holds_database = locks && !matches!(command, Command::Node(_));
-    let _database_lock = hub::lock_database(cli.database_url.as_deref().filter(|_| holds_database)).await?;
+    let folder = DataFolder::open(cli.data_dir)?;
+    let command = cli.command.unwrap_or(Command::Serve);
+    let holds_database =
+        matches!(command, Command::Serve | Command::Index | Command::Restore { .. } | Command::Recover);
+    if holds_database || matches!(command, Command::Node(_)) {
+        // Until the process has gone, and its other files and locks with it.
+        std::mem::forget(folder.lock()?);
+    }
+    let lock = DatabaseLock::take(cli.database_url.as_deref().filter(|_| holds_database)).await?;
+    let databases = Databases { folder: &folder, hub_url: cli.database_url.as_deref() };
     let node = node_config(&folder, &cli.serve, cli.database_url.as_deref());
-    let config = hub::Config { folder: folder.0.clone(), database_url: cli.database_url };
+    let config = hub::Config { folder: folder.0.clone(), database_url: cli.database_url.clone() };
     if let Some(url) = &cli.serve.public_url {
         Urls::set_base(url.path());
     }
-    let open_hub = async || Hub::open(config.clone()).await.map_err(AppError::from);
+    let open_hub = async || anyhow::Ok(Hub::open(config.clone()).await.map_err(AppError::from)?);
     let running = OnceLock::new();
     match command {
         Command::Completions { .. } => {}
-        Command::Serve => until_signal(&running, serve(open_hub().await?, &folder, cli.serve, node, &running)).await?,
-        Command::Index => index(open_hub().await?, node).await?,
+        Command::Serve => {
+            databases
+                .prepare(if cli.serve.no_local_node { &[Schema::Hub] } else { &[Schema::Hub, Schema::Node] })
+                .await?;
+            let serving = serve(open_hub().await?, &folder, cli.serve, node, &running, lock.clone());
+            while_locked(&lock, until_signal(&running, serving)).await?
+        }
+        Command::Index => {
+            databases.prepare(&[Schema::Hub, Schema::Node]).await?;
+            while_locked(&lock, index(open_hub().await?, node)).await?
+        }
         Command::Node(dial) => {
+            databases.prepare(&[Schema::Node]).await?;
             until_signal(&running, link::run_node(dial, &folder, &cli.serve, node, &running)).await?
         }
-        Command::Doctor => doctor(node).await?,
-        Command::Backup { file } => backup::back_up(&config, &file).await?,
-        Command::Restore { file } => backup::restore(&config, &file).await?,
+        Command::Doctor => doctor(databases, node).await?,
+        Command::Backup { file } => backup::back_up(databases, &file).await?,
+        Command::Restore { file } => backup::restore(databases, &config, &file).await?,
+        Command::Recover => databases.recover(&config).await?,
         Command::Token(TokenCommand::Create(whose)) => {
-            println!("{}", open_hub().await?.operator_token(&whose.user).await.map_err(AppError::from)?)
+            let creating = async { Ok(open_hub().await?.operator_token(&whose.user).await.map_err(AppError::from)?) };
+            println!("{}", databases.use_as_it_is(Schema::Hub, creating).await?)
         }
         Command::User(UserCommand::Add { name, admin, .. }) => {
             let line = std::io::stdin().lines().next().context("no password was given on standard input")??;
-            let hub = open_hub().await?;
-            let team = hub.team().await.map_err(AppError::from)?;
-            if team.private_chats && !team.has_others {
-                eprintln!("{SECOND_ACCOUNT}");
-            }
-            hub.add_user(&name, admin, line.trim_start_matches('\u{feff}')).await.map_err(AppError::from)?;
+            let adding = async { add_user(&*open_hub().await?, &name, admin, &line).await };
+            databases.use_as_it_is(Schema::Hub, adding).await?
         }
         Command::LoginLink(whose) => {
             let last = folder.last_address().filter(|_| cli.serve.public_url.is_none());
             let origin = last.unwrap_or(Site::new(cli.serve.listen, &cli.serve).origin);
-            println!("{}", login_link(&*open_hub().await?, &origin, &whose.user).await?);
+            let linking = async { Ok(login_link(&*open_hub().await?, &origin, &whose.user).await?) };
+            println!("{}", databases.use_as_it_is(Schema::Hub, linking).await?);
         }
     }
+    Ok(())
+}
+
+/// Two hubs on one database would deliver each prompt twice, so the work ends at once if the lock is lost.
+async fn while_locked(lock: &DatabaseLock, work: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::select! {
+        result = work => result,
+        lost = lock.watch() => Err(lost),
+    }
+}
+
+async fn add_user(hub: &Hub, name: &str, admin: bool, password: &str) -> Result<()> {
+    let team = hub.team().await.map_err(AppError::from)?;
+    if team.private_chats && !team.has_others {
+        eprintln!("{SECOND_ACCOUNT}");
+    }
+    hub.add_user(name, admin, password.trim_start_matches('\u{feff}')).await.map_err(AppError::from)?;
     Ok(())
 }
 
@@ -88,6 +121,7 @@ async fn serve(
     options: Serve,
     node: node::Config,
     running: &OnceLock<Arc<Node>>,
+    lock: DatabaseLock,
 ) -> Result<()> {
     let (tls, oidc) = (web::Tls::of(&options)?, web::Oidc::of(&options)?);
     let listener = TcpListener::bind(options.listen).await;
@@ -117,7 +151,7 @@ async fn serve(
         println!("Sign in with this one-time link:\n\n  {}\n", login_link(&hub, &site.origin, OWNER).await?);
     }
     tracing::info!(address, version = env!("CARGO_PKG_VERSION"), "the hub is running");
-    web::serve(listener, tls, oidc, crate::api::Transcriber::of(&options), hub, site).await
+    web::serve(listener, tls, oidc, crate::api::Transcriber::of(&options), hub, site, lock).await
 }
 
 /// The work goes on while the node ends its turns, so that the hub learns how they ended. A second signal does not wait.
@@ -137,8 +171,15 @@ async fn until_signal(running: &OnceLock<Arc<Node>>, work: impl Future<Output = 
     }
 }
 
-async fn doctor(node: node::Config) -> Result<()> {
-    let findings = node::examine(node).await?;
+async fn doctor(databases: Databases<'_>, node: node::Config) -> Result<()> {
+    let mut findings = Vec::new();
+    for schema in [Schema::Hub, Schema::Node] {
+        findings.extend(databases.verdict(schema).await);
+    }
+    // The other checks write to the node's database, and would make a new one in place of a lost one.
+    if findings.iter().all(|(verdict, _)| *verdict != Verdict::Fault) {
+        findings.extend(databases.use_as_it_is(Schema::Node, node::examine(node)).await?);
+    }
     for (verdict, text) in &findings {
         let mark = match verdict {
             Verdict::Fine => "ok     ",

@@ -3,14 +3,14 @@
 use std::{
     fs::{self, DirBuilder, File, Permissions, TryLockError},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
 
 const STICKY: u32 = 0o1000;
 /// Raise it when a release adds a migration, or stores anything that the one before cannot read.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 pub struct DataFolder(pub PathBuf);
 
@@ -22,8 +22,7 @@ impl DataFolder {
         if path.metadata().is_ok_and(|folder| folder.permissions().mode() & STICKY != 0) {
             bail!("{} is shared between users; give MultiAgent a folder of its own", path.display());
         }
-        let format = fs::read_to_string(path.join("format")).ok().and_then(|text| text.trim().parse::<u32>().ok());
-        if format > Some(FORMAT) {
+        if format_of(&path) > Some(FORMAT) {
             bail!("{} was written by a newer MultiAgent; upgrade this one", path.display());
         }
         if !path.exists() {
@@ -42,10 +41,23 @@ impl DataFolder {
     pub fn lock(&self) -> Result<File> {
         let file = File::create(self.0.join("lock"))?;
         match file.try_lock() {
-            Ok(()) => Ok(fs::write(self.0.join("format"), FORMAT.to_string()).map(|()| file)?),
+            Ok(()) => Ok(file),
             Err(TryLockError::WouldBlock) => bail!("another multiagent is using {}", self.0.display()),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
+    }
+
+    /// That of the release which last started on it.
+    pub fn format(&self) -> Option<u32> {
+        format_of(&self.0)
+    }
+
+    /// From now on, earlier releases refuse the folder.
+    pub fn mark_current(&self) -> Result<()> {
+        if self.format() != Some(FORMAT) {
+            fs::write(self.0.join("format"), FORMAT.to_string())?;
+        }
+        Ok(())
     }
 
     /// Lets `login-link` print the address that was last served.
@@ -56,4 +68,8 @@ impl DataFolder {
     pub fn last_address(&self) -> Option<String> {
         fs::read_to_string(self.0.join("address")).ok()
     }
+}
+
+fn format_of(folder: &Path) -> Option<u32> {
+    fs::read_to_string(folder.join("format")).ok()?.trim().parse().ok()
 }

@@ -7,6 +7,8 @@ mod backup;
 mod cli;
 mod commands;
 mod data_folder;
+mod databases;
+mod health;
 mod link;
 mod push;
 mod web;

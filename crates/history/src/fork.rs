@@ -12,6 +12,7 @@ use model::{
     Millis,
     agent::Runtime,
     ids::{EntryId, ThreadId},
+    transcript::Cursor,
 };
 use serde_json::{Value, json};
 
@@ -19,20 +20,28 @@ use crate::{
     Error, Reading, Source,
     json::{self, Loose},
     lines::Lines,
+    rewound,
 };
 
 /// A place between two turns.
 pub struct Cut {
     source: Source,
-    /// The line of the first prompt that is left out, if there is one.
+    /// How many records stand before the first prompt that is left out, if one is.
     next_prompt: Option<u64>,
 }
 
 impl Cut {
     /// After the turn that holds `entry`. `None` if the transcript no longer has it.
-    pub fn after(source: Source, thread: ThreadId, entry: EntryId) -> Result<Option<Self>, Error> {
-        let mut reading = Reading::open(source.clone(), thread, None)?;
-        let (mut anchor, mut next_prompt) = (None, None);
+    /// The thread's cursor says how its lines are numbered, on which some entries' ids rest.
+    pub fn after(
+        source: Source,
+        thread: ThreadId,
+        cursor: Option<&Cursor>,
+        entry: EntryId,
+    ) -> Result<Option<Self>, Error> {
+        let mut reading = Reading::open(source.clone(), thread, cursor.and_then(rewound).as_ref())?;
+        let mut anchor = None;
+        let mut next_prompt = None;
         while !reading.is_done() && next_prompt.is_none() {
             let puts = reading.next_batch(None)?.0.puts;
             anchor = anchor.or(puts.iter().find(|placed| placed.entry.id == entry).map(|placed| placed.order));
@@ -40,6 +49,7 @@ impl Cut {
             next_prompt =
                 puts.iter().find(|it| it.entry.is_users_prompt() && is_later(it.order)).map(|it| it.order.line());
         }
+        let next_prompt = next_prompt.and_then(|line| reading.records_before(line));
         Ok(anchor.map(|_| Self { source, next_prompt }))
     }
 

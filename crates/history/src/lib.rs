@@ -10,10 +10,12 @@ pub mod content;
 pub mod fork;
 mod gemini;
 pub mod json;
+mod ledger;
 mod lines;
 mod opencode;
 mod opening;
 mod price_list;
+mod raw;
 mod reading;
 mod sink;
 mod source;
@@ -24,7 +26,7 @@ use std::path::{Path, PathBuf};
 use model::agent::Runtime;
 pub use opening::check_opened_files;
 pub use price_list::{PriceList, context_window, dollars};
-pub use reading::{Reading, is_current, lines_seen};
+pub use reading::{Reading, is_current, lines_seen, rewound};
 pub use source::{Listing, Source};
 
 #[derive(Debug, thiserror::Error)]

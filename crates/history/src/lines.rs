@@ -27,6 +27,17 @@ pub struct Bookmark {
     fingerprint: u64,
 }
 
+impl Bookmark {
+    /// Whether the bytes before it may still be in the source, be it a copy. A compressed file cannot be checked.
+    pub fn may_be_in(&self, source: &Source) -> bool {
+        let Some(last) = source.files().last().filter(|last| !last.name().ends_with(".zst")) else { return true };
+        let had_one_file = self.earlier_files == hash(Vec::<FileState>::new());
+        let fingerprint = crate::opening::open(&last.path)
+            .and_then(|file| Tail { file, seen: last.seen, offset: self.offset, last_length: 0 }.fingerprint());
+        fingerprint.ok() == Some(self.fingerprint) && had_one_file == (source.files().len() == 1)
+    }
+}
+
 pub struct Lines {
     current: Box<dyn BufRead + Send>,
     waiting: VecDeque<File>,
@@ -39,6 +50,8 @@ struct Tail {
     file: fs::File,
     seen: FileState,
     offset: u64,
+    /// Of the record that was read last.
+    last_length: u64,
 }
 
 impl Lines {
@@ -58,7 +71,8 @@ impl Lines {
         if earlier_files(source) != mark.earlier_files || !(appended || last.seen == mark.seen) {
             return Ok(None);
         }
-        let tail = Tail { file: crate::opening::open(&last.path)?, seen: last.seen, offset: mark.offset };
+        let tail =
+            Tail { file: crate::opening::open(&last.path)?, seen: last.seen, offset: mark.offset, last_length: 0 };
         if tail.fingerprint().ok() != Some(mark.fingerprint) {
             return Ok(None);
         }
@@ -93,12 +107,20 @@ impl Lines {
                 into.push(b'\n');
             }
             if let Some(tail) = &mut self.tail {
-                tail.offset += length as u64;
+                tail.last_length = length as u64;
+                tail.offset += tail.last_length;
             }
             if !into[start..].trim_ascii().is_empty() {
                 return Ok(true);
             }
             into.truncate(start);
+        }
+    }
+
+    /// Sets the bookmark before the record that was just read. Nothing more may be read after this.
+    pub fn put_back(&mut self) {
+        if let Some(tail) = &mut self.tail {
+            tail.offset -= tail.last_length;
         }
     }
 
@@ -109,7 +131,7 @@ impl Lines {
         } else if file.name().ends_with(".json") {
             Box::new(io::Cursor::new(gemini::document_as_lines(&crate::opening::read(&file.path)?)?))
         } else if self.waiting.is_empty() {
-            self.tail.insert(Tail { file: opened, seen: file.seen, offset: 0 }).reader()?
+            self.tail.insert(Tail { file: opened, seen: file.seen, offset: 0, last_length: 0 }).reader()?
         } else {
             Box::new(BufReader::new(opened))
         };

@@ -58,6 +58,10 @@ pub struct Sink<'a> {
     pub inline_subagent: bool,
     thread: ThreadId,
     index_in_line: u32,
+    /// The record was read before, and only brings the parser up to date: nothing of it goes into the batch.
+    is_replay: bool,
+    /// How many blobs the batch had when the record began.
+    earlier_blobs: usize,
     batch: Batch,
     puts: Vec<Option<Placed>>,
     put_index: HashMap<EntryId, usize>,
@@ -75,6 +79,8 @@ impl<'a> Sink<'a> {
             inline_subagent: false,
             thread,
             index_in_line: 0,
+            is_replay: false,
+            earlier_blobs: 0,
             batch: Batch::default(),
             puts: Vec::new(),
             put_index: HashMap::new(),
@@ -82,13 +88,26 @@ impl<'a> Sink<'a> {
         }
     }
 
-    pub fn finish(self) -> Batch {
+    pub fn finish(mut self) -> Batch {
+        self.end_record();
         let facts = Facts { title: self.memory.facts.title.take(), ..self.memory.facts.clone() };
         Batch { facts, puts: self.puts.into_iter().flatten().collect(), blobs: self.blobs.0, ..self.batch }
     }
 
-    pub fn begin_record(&mut self, line: u64) {
-        (self.line, self.index_in_line, self.time, self.inline_subagent) = (line, 0, None, false);
+    pub fn begin_record(&mut self, line: u64, is_replay: bool) {
+        self.end_record();
+        self.line = line;
+        self.is_replay = is_replay;
+        self.index_in_line = 0;
+        self.time = None;
+        self.inline_subagent = false;
+    }
+
+    fn end_record(&mut self) {
+        if self.is_replay {
+            self.blobs.0.truncate(self.earlier_blobs);
+        }
+        self.earlier_blobs = self.blobs.0.len();
     }
 
     pub fn skip_record(&mut self) {
@@ -248,6 +267,9 @@ impl<'a> Sink<'a> {
             self.memory.facts.model = Some(call.model.clone());
         }
         self.memory.has_conversation = true;
+        if self.is_replay {
+            return;
+        }
         let index = *self.call_index.entry(call.key).or_insert(self.batch.calls.len());
         match self.batch.calls.get_mut(index) {
             Some(earlier) if earlier.usage.output > call.usage.output => {}
@@ -257,6 +279,9 @@ impl<'a> Sink<'a> {
     }
 
     pub fn retract(&mut self, id: EntryId) {
+        if self.is_replay {
+            return;
+        }
         if let Some(index) = self.put_index.remove(&id) {
             self.puts[index] = None;
         }
@@ -278,6 +303,9 @@ impl<'a> Sink<'a> {
 
     /// An entry that is put again keeps its place.
     fn place(&mut self, entry: Entry) {
+        if self.is_replay {
+            return;
+        }
         let order = Order::in_line(self.line, self.index_in_line);
         self.index_in_line += 1;
         if !self.batch.amendments.is_empty() {
@@ -293,6 +321,9 @@ impl<'a> Sink<'a> {
     }
 
     fn amend(&mut self, id: EntryId, amendment: Amendment) {
+        if self.is_replay {
+            return;
+        }
         match self.put_index.get(&id).and_then(|index| self.puts[*index].as_mut()) {
             Some(placed) => placed.entry.amend(amendment),
             None => self.batch.amendments.push((id, amendment)),

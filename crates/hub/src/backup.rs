@@ -1,33 +1,18 @@
-//! The hub's database as one SQLite file, whichever database it is in, and the way back into either.
+//! Fills the hub's database, SQLite or PostgreSQL, from the SQLite file that a backup holds.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use sea_orm::{
-    AccessMode, ColumnTrait, ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IdenStatic, IntoActiveModel,
-    IsolationLevel, Iterable, ModelTrait, PaginatorTrait, PrimaryKeyToColumn, QueryFilter, QueryOrder, QuerySelect,
-    Statement, TransactionTrait, sea_query::Expr,
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IdenStatic, IntoActiveModel, Iterable,
+    ModelTrait, PaginatorTrait, PrimaryKeyToColumn, QueryFilter, QueryOrder, QuerySelect, Statement, TransactionTrait,
+    sea_query::Expr,
 };
 
 use crate::{Config, db::*};
 
 /// Few, because a row can hold an attachment of 20 MB.
 const ROWS_AT_ONCE: u64 = 32;
-
-/// Safe beside a running hub.
-pub async fn back_up(config: &Config, file: &Path) -> Result<()> {
-    let database = migrations::open_hub(config.database_url.as_deref(), &config.folder.join("hub.db")).await?;
-    if database.get_database_backend() == DbBackend::Sqlite {
-        return Ok(migrations::snapshot(&database, file).await?);
-    }
-    let from = database.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?;
-    let copy = migrations::open_hub(None, &file.with_extension("partial")).await?;
-    let to = copy.begin().await?;
-    copy_tables(&from, &to).await?;
-    to.commit().await?;
-    migrations::snapshot(&copy, file).await?;
-    Ok(copy.close().await?)
-}
 
 /// Into a database that has no chat and no machine. `moved` is the node's folder as it was and as it is now.
 pub async fn restore(config: &Config, file: &Path, moved: (&str, &str)) -> Result<()> {

@@ -53,7 +53,7 @@ pub use access::Viewer;
 pub use accounts::{OWNER, SESSION_DAYS, Secret};
 pub use alerts::{Device, Notification};
 pub use analytics::{csv, time_in};
-pub use backup::{back_up, restore};
+pub use backup::restore;
 pub use entries::{Download, Entries};
 pub use export::markdown;
 pub use fleet::Admission;
@@ -155,10 +155,4 @@ fn page_size(limit: u64) -> u64 {
 fn parse_cursor<const N: usize>(cursor: &str) -> Result<[i64; N]> {
     let numbers: Option<Vec<i64>> = cursor.split('_').map(|number| number.parse().ok()).collect();
     Ok(numbers.and_then(|numbers| numbers.try_into().ok()).ok_or(AppError::BadCursor)?)
-}
-
-/// Keeps other hubs off a PostgreSQL database while the result lives. The data folder's lock does so for SQLite.
-pub async fn lock_database(url: Option<&str>) -> anyhow::Result<Option<impl Sized + use<>>> {
-    let Some(url) = url.filter(|url| url.starts_with("postgres")) else { return Ok(None) };
-    Ok(Some(anyhow::Context::context(migrations::lock_hub(url).await, "the database cannot be opened")?))
 }

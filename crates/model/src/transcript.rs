@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
+    agent::Runtime,
     entry::{Amendment, Entry},
-    ids::{BlobId, EntryId},
+    ids::{BlobId, EntryId, NodeId, ThreadId},
     named_enum,
     usage::Call,
 };
@@ -62,12 +63,25 @@ pub struct CursorHeader {
     pub version: u32,
     /// The source's stamp, once all of it has been read.
     pub finished: Option<u64>,
+    /// How many line numbers have been given. It never falls, even if the source gets shorter.
     pub lines: u64,
+    #[serde(default)]
+    pub seen: SeenRecords,
+}
+
+/// What lets a record keep its line number when its file is moved, shortened or made anew.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SeenRecords {
+    /// A short hash for each line.
+    #[serde(with = "serde_bytes")]
+    pub keys: Vec<u8>,
+    /// The lines that the source no longer has, or that a reading from the top has not come to yet.
+    pub missing: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
-    /// Set when reading began at the top: entries that this batch lacks are no longer in the transcript.
+    /// Set when reading began at the top.
     pub restart: Option<Restart>,
     pub facts: Facts,
     /// Applied first, then `puts`, then `amendments`.
@@ -77,14 +91,21 @@ pub struct Batch {
     /// The thread's own calls. Those that a fork is known to have inherited are left out.
     pub calls: Vec<Call>,
     pub blobs: Vec<Blob>,
+    /// The records that were not seen before.
     pub raw: Vec<RawBlock>,
+    /// Lines that were seen before and have been parsed again. `puts` has all the entries that they now give.
+    pub reread: Vec<u64>,
+    /// The present form of those lines, for a store that changes its records in place.
+    pub rewritten: Vec<RawBlock>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Restart {
-    /// Calls read earlier stay: they were paid for.
+    /// The thread has a transcript that was never read, and its lines are numbered from 0.
+    NewSource,
+    /// All that was read earlier stays, whether or not the source still has it.
     SourceChanged,
-    /// Calls read earlier go, because their keys may differ now.
+    /// The source still has every record. Calls read earlier go, because their keys may differ now.
     ParserChanged,
 }
 
@@ -144,4 +165,17 @@ pub struct RawBlock {
     pub first_line: u64,
     #[serde(with = "serde_bytes")]
     pub zstd: Vec<u8>,
+}
+
+/// What a hub knows of a node. With it, a node that has lost its database does not list its transcripts a second time.
+pub struct KnownNode {
+    pub id: NodeId,
+    pub sessions: Vec<KnownSession>,
+}
+
+pub struct KnownSession {
+    pub thread: ThreadId,
+    pub runtime: Runtime,
+    pub state_folder: String,
+    pub session: String,
 }

@@ -1,14 +1,24 @@
-//! The node's database, in a backup and after one.
+//! The node's database after a restore, or after it was lost.
 
 use std::path::Path;
 
 use anyhow::Result;
+use model::transcript::KnownNode;
 
-use crate::store::Store;
+use crate::{Node, library::source_key, store::Store};
 
-/// Safe beside a running node.
-pub async fn back_up(folder: &Path, file: &Path) -> Result<()> {
-    Ok(migrations::snapshot(&migrations::open_node(&folder.join("node.db")).await?, file).await?)
+impl Node {
+    /// Makes a new database for the node that the hub knows, so that its chats stay its own.
+    pub async fn recreate_database(database: &Path, known: KnownNode) -> Result<()> {
+        let claims = known.sessions.iter().filter_map(|it| {
+            let key = source_key(known.id, it.runtime, Path::new(&it.state_folder), &it.session);
+            (key != it.thread).then_some((key, it.thread))
+        });
+        let store = Store::open(database).await?;
+        store.take_identity(known.id, claims.collect()).await?;
+        store.number_on_from(crate::now()).await?;
+        store.close().await
+    }
 }
 
 /// `moved` is the node's folder as it was and as it will be. A lone node's hub knows what came after the backup.

@@ -34,7 +34,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-pub use backup::{back_up, settle_restored};
+pub use backup::settle_restored;
 pub use builtin::{ARGUMENT as AGENT_ARGUMENT, http_client, run as run_builtin_agent};
 pub use crew::{CREW_ARGUMENT, relay_crew};
 pub use doctor::{Verdict, examine};

@@ -25,6 +25,8 @@ use crate::{
 const FRAME_BYTES: usize = 768 << 10;
 /// A turn's end must not reach the hub before its transcript, so such a frame may be larger.
 const TURN_END_FRAME_BYTES: usize = 16 << 20;
+/// About what a record takes when compressed.
+const BYTES_PER_REREAD_LINE: usize = 512;
 
 pub struct Sender {
     node: Arc<Node>,
@@ -131,7 +133,10 @@ impl Sender {
                 facts.parent_session.as_ref().map(|it| library.key(source.runtime, &work.state_folder, it));
             let parent = parent_key.map(|key| library.thread_of(key));
             library.sent(work, cursor.clone(), facts, parent);
-            *bytes += batch.raw.iter().map(|block| block.zstd.len()).sum::<usize>() + cursor.0.len();
+            *bytes +=
+                batch.raw.iter().chain(&batch.rewritten).map(|block| block.zstd.len()).sum::<usize>() + cursor.0.len();
+            // Entries that are sent again come without their raw records, and fill a frame all the same.
+            *bytes += batch.reread.len() * BYTES_PER_REREAD_LINE;
             transcripts.push(TranscriptSync {
                 thread: work.thread,
                 agent,
@@ -145,6 +150,7 @@ impl Sender {
                 private: work.is_private,
             });
             if reading.is_done() {
+                library.keep_line_numbers(work.thread, &cursor);
                 library.finished(work, None);
                 if source.stamp() != work.source.stamp() {
                     library.postpone(work.key);

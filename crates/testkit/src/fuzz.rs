@@ -22,6 +22,11 @@ pub fn cases(mut check: impl FnMut(&mut Fuzz)) {
 }
 
 impl Fuzz {
+    /// For a test that awaits, and so cannot run inside `cases`.
+    pub fn seeded(case: u64) -> Self {
+        Self(setting("FAULT_SEED", 1) << 32 | case)
+    }
+
     /// SplitMix64.
     pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);

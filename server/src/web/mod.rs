@@ -15,7 +15,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request},
+    extract::{DefaultBodyLimit, Request, State},
+    http::StatusCode,
     middleware,
     routing::{get, post},
     serve::ListenerExt,
@@ -29,7 +30,11 @@ pub use tls::Tls;
 use tokio::net::TcpListener;
 use tower_http::{CompressionLevel, compression::CompressionLayer};
 
-use crate::{api::Transcriber, push::Pusher};
+use crate::{
+    api::Transcriber,
+    health::{DatabaseLock, is_healthy},
+    push::Pusher,
+};
 
 /// Room for the longest prompt, however it is escaped.
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -38,6 +43,7 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 pub struct App {
     pub hub: Arc<Hub>,
     site: Arc<Site>,
+    lock: DatabaseLock,
     oidc: Option<Arc<Oidc>>,
     pub pusher: Arc<Pusher>,
     pub transcriber: Option<Arc<Transcriber>>,
@@ -50,18 +56,25 @@ pub async fn serve(
     transcriber: Option<Transcriber>,
     hub: Arc<Hub>,
     site: Site,
+    lock: DatabaseLock,
 ) -> Result<()> {
     any_spawner::Executor::init_tokio()?;
     let pusher = Pusher::start(hub.clone(), site.origin.clone()).await?;
-    let app =
-        App { hub, site: Arc::new(site), oidc: oidc.map(Arc::new), pusher, transcriber: transcriber.map(Arc::new) };
+    let app = App {
+        hub,
+        lock,
+        site: Arc::new(site),
+        oidc: oidc.map(Arc::new),
+        pusher,
+        transcriber: transcriber.map(Arc::new),
+    };
     let pages = Router::new()
         .route("/ui/{function}", post(pages::server_function))
         .route("/assets/{build}/{name}", get(assets::asset))
         .fallback(get(pages::page))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)));
     let router = pages
-        .route("/healthz", get("ok"))
+        .route("/healthz", get(health))
         .route("/socket", get(socket::upgrade))
         .route("/guest-socket", get(socket::upgrade_guest))
         .route("/widget.js", get(assets::widget_script))
@@ -83,6 +96,13 @@ pub async fn serve(
     match tls {
         Some(tls) => Ok(axum::serve(tls.around(listener), router).await?),
         None => Ok(axum::serve(listener, router).await?),
+    }
+}
+
+async fn health(State(app): State<App>) -> (StatusCode, &'static str) {
+    match is_healthy(&app.hub, &app.lock).await {
+        true => (StatusCode::OK, "ok"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer"),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Running the binary: its other commands, its log, its end, a full disk, and input past the limits.
 
-use std::{fs, process::Stdio};
+mod databases;
+
+use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};
 
 use futures::SinkExt;
 use reqwest::Method;
@@ -68,7 +70,7 @@ async fn the_doctor_names_what_is_missing_and_what_it_cannot_read() {
     machine.write("home/.codex/auth.json", r#"{"OPENAI_API_KEY": "dummy"}"#);
     // A node that is older than any adapter takes.
     machine.write("bin/node", "#!/bin/sh\necho v12.0.0");
-    fs::set_permissions(machine.path("bin/node"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(machine.path("bin/node"), PermissionsExt::from_mode(0o755)).unwrap();
     let report = machine.output(&["doctor"]).await;
     for line in [
         "warning Claude Code: needs Node.js 22",
@@ -195,4 +197,27 @@ async fn input_past_a_limit_is_refused_and_changes_nothing() {
     }
     assert_eq!(app.get(&chat.to_string()).await, before);
     assert_eq!(app.list(&format!("/search?q={}", "hello+".repeat(5000))).await.len(), 1);
+}
+
+#[tokio::test]
+async fn the_service_keeps_certificates_and_proxies() {
+    let app = Machine::fresh().start().await;
+    let mut far = Machine::fresh();
+    far.write("bin/systemctl", "#!/bin/sh");
+    fs::set_permissions(far.path("bin/systemctl"), PermissionsExt::from_mode(0o755)).unwrap();
+    far.set("SSL_CERT_FILE", "authority.pem");
+    far.set("https_proxy", "http://me:secret@127.0.0.1:9");
+    far.set("NO_PROXY", "127.0.0.1");
+    far.set("OPENAI_API_KEY", "dummy");
+    let key = app.post("/nodes/join-keys", Value::Null).await["key"].clone();
+    far.output(&["node", "--hub", &app.origin, "--join", key.as_str().unwrap(), "--install-service"]).await;
+
+    let path = "home/.config/systemd/user/multiagent-node.service";
+    let unit = far.read(path);
+    let authority = format!("SSL_CERT_FILE={}", far.path("project/authority.pem").display());
+    for kept in [&authority, "https_proxy=http://me:secret@127.0.0.1:9", "NO_PROXY=127.0.0.1"] {
+        assert!(unit.contains(&format!("Environment=\"{kept}\"")), "{kept}: {unit}");
+    }
+    assert!(!unit.contains("dummy"));
+    assert_eq!(far.path(path).metadata().unwrap().permissions().mode() & 0o077, 0);
 }

@@ -1,7 +1,7 @@
 //! The migrations and the hub's queries, on PostgreSQL.
 
 use serde_json::json;
-use testkit::{Chat, Machine, transcripts::claude};
+use testkit::{Chat, Machine, TestApp, tool, transcripts::claude};
 
 #[tokio::test]
 async fn history_search_and_turns_work() {
@@ -89,4 +89,58 @@ async fn guests_keep_to_the_rates_and_the_budget() {
 #[tokio::test]
 async fn every_grouping_and_filter_sums_the_right_calls() {
     crate::analytics::every_grouping_and_filter_sums_the_right_calls_on(Machine::on_postgres()).await;
+}
+
+/// What a restart of the server does to one database. The server itself is shared with other tests.
+async fn set_reachable(machine: &Machine, is_reachable: bool) {
+    let url = &machine.env["MULTIAGENT_DATABASE_URL"];
+    let name = url.split(['/', '?']).nth(3).unwrap();
+    let mut psql = machine.command(tool("TEST_POSTGRES_PROGRAMS").join("psql"));
+    psql.args(["-q", "-U", "tester", "-d", "postgres", "-h"]).arg(tool("TEST_POSTGRES_SOCKET"));
+    psql.args(["-c", &format!("ALTER DATABASE \"{name}\" ALLOW_CONNECTIONS {is_reachable}")]);
+    if !is_reachable {
+        psql.args([
+            "-c",
+            &format!("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"),
+        ]);
+    }
+    assert!(psql.output().await.unwrap().status.success());
+}
+
+async fn health(app: &TestApp) -> Option<u16> {
+    Some(app.http.get(format!("{}/healthz", app.origin)).send().await.ok()?.status().as_u16())
+}
+
+#[tokio::test]
+async fn after_a_restart_of_the_server_the_lock_is_taken_again() {
+    let app = Machine::on_postgres().start().await;
+    set_reachable(&app.machine, false).await;
+    assert_eq!(health(&app).await, Some(503));
+    set_reachable(&app.machine, true).await;
+    while health(&app).await != Some(200) {}
+
+    let mut other = Machine::fresh();
+    other.set("MULTIAGENT_DATABASE_URL", &app.machine.env["MULTIAGENT_DATABASE_URL"]);
+    assert!(other.complaint(&["index"]).await.contains("another multiagent is using"));
+    app.done(&app.start_chat(&app.fake_agent(json!({})).await, "say hello").await).await;
+}
+
+#[tokio::test]
+async fn a_hub_whose_database_was_taken_meanwhile_stops() {
+    let first = Machine::on_postgres().start().await;
+    let signal = async |name: &str| {
+        let mut kill = first.machine.command("/bin/kill");
+        assert!(kill.args([name, &first.process_id().to_string()]).status().await.unwrap().success());
+    };
+    signal("-STOP").await;
+    set_reachable(&first.machine, false).await;
+    set_reachable(&first.machine, true).await;
+    let mut other = Machine::fresh();
+    other.set("MULTIAGENT_DATABASE_URL", &first.machine.env["MULTIAGENT_DATABASE_URL"]);
+    let second = other.start().await;
+    signal("-CONT").await;
+    while let Some(status) = health(&first).await {
+        assert_eq!(status, 503);
+    }
+    assert_eq!(health(&second).await, Some(200));
 }

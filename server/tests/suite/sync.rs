@@ -1,5 +1,7 @@
 //! The hub's copy follows a transcript through all that can happen to the file.
 
+mod kept;
+
 use serde_json::{Value, json};
 use testkit::{
     Chat, Machine, TestApp,
@@ -71,18 +73,18 @@ async fn a_rewritten_shortened_or_deleted_file_causes_no_duplicates_and_no_loss(
 
     app.machine.write(&path, [one.as_str(), &other].concat());
     app.entry_with(&chat, "reply", "3").await;
-    assert_eq!(app.lines(&chat).await, ["prompt: one", "reply: 1", "prompt: owt", "reply: 3"]);
-    app.machine.write(&path, &one);
-    app.until(&format!("{chat}/entries"), |page| page["items"].as_array().unwrap().len() == 2).await;
-    app.machine.write(&path, [other.as_str(), &one, &two].concat());
-    app.entry_with(&chat, "reply", "2").await;
-    let whole = ["prompt: owt", "reply: 3", "prompt: one", "reply: 1", "prompt: two", "reply: 2"];
+    let whole = ["prompt: one", "reply: 1", "prompt: two", "reply: 2", "prompt: owt", "reply: 3"];
     assert_eq!(app.lines(&chat).await, whole);
+    for content in [one.clone(), [other.as_str(), &one, &two].concat()] {
+        app.machine.write(&path, content);
+        app.restart().await;
+        assert_eq!(app.lines(&chat).await, whole);
+    }
 
     std::fs::remove_file(app.machine.path(&path)).unwrap();
     app.restart().await;
     assert_eq!(app.lines(&chat).await, whole);
-    assert_eq!(app.entries(&chat).await[2]["id"], first_id);
+    assert_eq!(app.entries(&chat).await[0]["id"], first_id);
     assert_eq!(
         app.get(&format!("{chat}/entries/{}/raw", first_id.as_str().unwrap())).await,
         json!([claude::user(0, "one")])
@@ -195,4 +197,14 @@ async fn a_turn_cut_by_a_crash_leaves_later_terminal_turns_alone() {
     let lines = app.lines(&chat).await;
     assert!(lines[2] == "prompt: from the web" && lines[3].starts_with("error: MultiAgent went down"), "{lines:#?}");
     assert_eq!(lines[4..], ["prompt: typed later", "reply: 2"]);
+}
+
+#[tokio::test]
+async fn markup_out_of_all_proportion_is_shown_as_it_was_written() {
+    for reply in [">".repeat(250_000), ">>>>>>>>>>>>>>>>\n\n".repeat(14_000)] {
+        let (app, chat, _) = start_with(claude::turn(0, "quote", &reply)).await;
+        let page = app.http.get(format!("{}{chat}", app.origin)).bearer_auth(&app.token).send().await.unwrap();
+        let page = page.text().await.unwrap();
+        assert!(page.len() < 2 << 20 && page.contains(">>>>>>>>>>>>>>>>"), "{} bytes", page.len());
+    }
 }

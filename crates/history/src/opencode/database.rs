@@ -78,7 +78,7 @@ pub fn read(path: &Path, generation: Generation, session: &str) -> Result<Copy, 
         };
         let row = sessions.first().ok_or(sqlx::Error::RowNotFound)?;
         // The names that the tree of JSON files uses.
-        let session = json!({
+        let mut session = json!({
             "id": session,
             "title": text(row, "title"),
             "directory": text(row, "directory"),
@@ -87,6 +87,9 @@ pub fn read(path: &Path, generation: Generation, session: &str) -> Result<Copy, 
             "version": text(row, "version"),
             "time": {"created": number(row, "time_created")},
         });
+        if let Some(revert) = text(row, "revert") {
+            session["revert"] = data(revert.as_bytes());
+        }
         Ok(Copy { session, messages })
     })
 }

@@ -104,6 +104,16 @@ pub fn as_lines(session: &str, places: &[Place]) -> Result<Vec<u8>, Error> {
     Ok(lines)
 }
 
+/// A message changes in place, and is known by its id. The session's own record is the one without.
+pub fn identity(record: &Value) -> &[u8] {
+    record["id"].text().as_bytes()
+}
+
+/// Whether a message has nothing to show: its parts are still to come, or they have been deleted.
+pub fn is_hollow(record: &Value) -> bool {
+    record["parts"].as_array().is_some_and(Vec::is_empty) && record["data"]["error"].is_null()
+}
+
 fn sort_by_time(messages: &mut [Value]) {
     messages.sort_by_cached_key(|it| (it["data"]["time"]["created"].time(), it["id"].text().to_owned()));
 }

@@ -30,6 +30,12 @@ pub struct Parser {
     /// Some providers number their calls anew in every reply. A session is read whole, so this need not be stored.
     #[serde(skip)]
     call_ids: HashSet<String>,
+    /// The message that an undo has gone back to, and whether a part of it stays.
+    #[serde(skip)]
+    undone_from: Option<(String, bool)>,
+    /// OpenCode keeps undone messages until the next prompt. Only by this mark is their removal told from a loss.
+    #[serde(skip)]
+    is_undone: bool,
 }
 
 impl Parser {
@@ -43,7 +49,12 @@ impl Parser {
         // 1.x has parts in rows of their own, 2.x inside the message.
         let stored_parts = record["parts"].items().iter().map(|part| &part["data"]);
         let parts: Vec<_> = stored_parts.chain(message["content"].items()).collect();
+        let undo = self.undone_from.take_if(|(id, _)| Some(id.as_str()) == native);
+        let is_undone = self.is_undone || undo.as_ref().is_some_and(|(_, stays_in_part)| !stays_in_part);
+        self.is_undone |= undo.is_some();
         match record["type"].as_str().or(message["role"].as_str()).filter(|_| message.is_object()) {
+            Some("user") if is_undone => self.last_prompt = hash(typed_texts(message, &parts)),
+            _ if is_undone => self.count(native, message, &parts, Holder::default(), sink),
             Some("user") => self.prompt(native, message, &parts, sink),
             Some("assistant") => return self.answer(native, message, &parts, sink),
             Some("compaction") => {
@@ -69,6 +80,8 @@ impl Parser {
         if let Some(parent) = session["parentID"].owned_text() {
             sink.subagent_of(Some(parent));
         }
+        let revert = &session["revert"];
+        self.undone_from = revert["messageID"].owned_text().map(|id| (id, revert["partID"].is_string()));
         let is_fork = session["forkSessionID"].is_string() || title.contains(" (fork #");
         self.forked_at = session["time"]["created"].time().filter(|_| is_fork);
         let numbers: Option<Vec<u32>> = session["version"].text().split('.').map(|it| it.parse().ok()).collect();
@@ -79,8 +92,7 @@ impl Parser {
         if parts.iter().any(|part| part["type"] == "compaction") {
             sink.notice(sink.id(native, "compaction"), Notice::Compacted);
         }
-        let typed = parts.iter().filter(|part| part["type"] == "text" && !part["synthetic"].is_true());
-        let texts: Vec<_> = typed.chain([&message]).filter_map(|part| part["text"].some_text()).collect();
+        let texts = typed_texts(message, parts);
         let files = parts.iter().copied().chain(message["files"].items());
         let images = files.flat_map(|file| sink.blobs.images(std::slice::from_ref(file))).collect();
         self.last_prompt = hash(&texts);
@@ -172,6 +184,11 @@ impl Parser {
         }
         usage
     }
+}
+
+fn typed_texts<'a>(message: &'a Value, parts: &[&'a Value]) -> Vec<&'a str> {
+    let typed = parts.iter().copied().filter(|part| part["type"] == "text" && !part["synthetic"].is_true());
+    typed.chain([message]).filter_map(|part| part["text"].some_text()).collect()
 }
 
 fn tool_call(call_id: &str, part: &Value, sink: &mut Sink) -> EntryId {

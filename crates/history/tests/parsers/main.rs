@@ -70,7 +70,7 @@ pub struct Copy {
 impl Copy {
     fn apply(&mut self, batch: Batch) {
         self.restarts += usize::from(batch.restart.is_some());
-        self.entries.retain(|placed| batch.restart.is_none() && !batch.retracts.contains(&placed.entry.id));
+        self.entries.retain(|placed| !batch.retracts.contains(&placed.entry.id));
         for put in batch.puts {
             match self.entries.iter_mut().find(|placed| placed.entry.id == put.entry.id) {
                 Some(earlier) => earlier.entry = put.entry,

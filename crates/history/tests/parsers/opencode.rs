@@ -140,3 +140,19 @@ fn a_log_left_by_a_killed_writer_is_read_without_touching_its_shared_memory() {
     assert_eq!(killed.read("s").lines(), ["prompt: only in the log"]);
     assert!(std::fs::read(shared_memory).unwrap() == [7; 32768]);
 }
+
+#[test]
+fn an_undone_turn_is_left_out_but_still_counted() {
+    let home = Home::new(Runtime::Opencode);
+    let mut database = Database::create(&home);
+    database.session("s", "1.4.0");
+    for (second, role, text) in [(0, "user", "one"), (1, "assistant", "1"), (2, "user", "two"), (3, "assistant", "2")] {
+        let (message, part) = message(second, role, text);
+        database.message("s", second, &message, &[part]);
+    }
+    let before = home.read("s");
+    database.run(r#"ALTER TABLE session ADD revert; UPDATE session SET revert = '{"messageID": "msg_s_0002"}'"#.into());
+    let after = home.read("s");
+    assert_eq!(after.lines(), ["prompt: one", "reply: 1"]);
+    assert_eq!(after.calls, before.calls);
+}

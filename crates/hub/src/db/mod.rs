@@ -2,6 +2,7 @@
 //! Writes run one after another, each under a new revision, which is committed before anyone hears of it.
 
 pub mod body;
+mod operating;
 mod tables;
 pub mod totals;
 

@@ -1,17 +1,19 @@
 //! A batch from a transcript: the hub's copy of the chat, raw records included.
 
+use std::collections::HashMap;
+
 use model::{
     chat::{ChatKind, Status},
     entry::{Body, Notice},
     link::{Layer, TranscriptSync},
-    transcript::{Batch, Blob, Facts, Restart, TitleSource},
+    transcript::{Batch, Blob, Facts, RawBlock, Restart, TitleSource},
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::OnConflict};
 
 use super::{Ingest, entries::Changes};
 use crate::{
     Result,
-    db::{DELETED, Write, blob, chat, raw_block, storable, thread, unnumbered},
+    db::{DELETED, Write, blob, body, chat, raw_block, storable, thread, unnumbered},
 };
 
 impl Ingest<'_> {
@@ -31,13 +33,15 @@ impl Ingest<'_> {
         if self.write.chat(thread.chat).await?.kind == DELETED {
             batch = Batch { restart: batch.restart, calls: batch.calls, ..Batch::default() };
         }
-        if batch.restart.is_some() && !is_new {
+        let replaces_all = batch.restart == Some(Restart::NewSource);
+        if replaces_all && !is_new {
             let stale = raw_block::Entity::delete_many().filter(raw_block::Column::Thread.eq(thread.no));
             stale.exec(&self.write.transaction).await?;
         }
         if batch.restart == Some(Restart::ParserChanged) {
             self.forget_calls(&thread).await?;
         }
+        self.write.rewrite_records(thread.no, &batch.rewritten).await?;
         let blocks = batch.raw.into_iter().map(|block| raw_block::Model {
             no: 0,
             thread: thread.no,
@@ -48,8 +52,14 @@ impl Ingest<'_> {
         for blob in batch.blobs {
             self.write.add_blob(thread.chat, blob).await?;
         }
-        let (retracts, puts, amendments) = (batch.retracts, batch.puts, batch.amendments);
-        let changes = Changes { is_new, replaces_all: batch.restart.is_some(), retracts, puts, amendments };
+        let changes = Changes {
+            is_new,
+            replaces_all,
+            reread: batch.reread.into_iter().collect(),
+            retracts: batch.retracts,
+            puts: batch.puts,
+            amendments: batch.amendments,
+        };
         self.write.change_entries(&thread, Layer::Transcript, changes).await?;
         self.credit_calls(&thread, batch.calls).await?;
         self.threads.insert(sync.thread, thread);
@@ -127,12 +137,17 @@ impl Ingest<'_> {
     }
 }
 
+/// Each with its line end.
+fn lines_of(records: &[u8]) -> impl Iterator<Item = &[u8]> {
+    records.split_inclusive(|byte| *byte == b'\n')
+}
+
 fn describe_thread(thread: &mut thread::Model, sync: &TranscriptSync, is_deleted: bool) {
-    // A called sub-agent's parent is known only here.
+    // A called sub-agent's parent is known only here, and a file that was made anew may no longer name one.
     if thread.part.is_none() {
-        thread.parent = sync.parent.map(|parent| parent.to_string());
+        thread.parent = sync.parent.map(|parent| parent.to_string()).or(thread.parent.take());
     }
-    thread.parent_call = sync.batch.facts.parent_call.as_deref().map(storable);
+    thread.parent_call = sync.batch.facts.parent_call.as_deref().map(storable).or(thread.parent_call.take());
     thread.cursor = if is_deleted { crate::delete::textless(&sync.cursor.0) } else { Some(sync.cursor.0.clone()) };
     thread.context_size = sync.batch.facts.context_window.or(thread.context_size);
 }
@@ -150,6 +165,32 @@ fn describe_chat(chat: &mut chat::Model, facts: &Facts) {
 }
 
 impl Write<'_> {
+    /// Replaces these lines of a thread's raw records, and leaves all others as they are.
+    async fn rewrite_records(&self, thread: i64, blocks: &[RawBlock]) -> Result<()> {
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        let mut rewritten = HashMap::new();
+        for block in blocks {
+            let records = body::decompress(&block.zstd)?;
+            rewritten.extend((block.first_line..).zip(lines_of(&records).map(<[u8]>::to_vec)));
+        }
+        let stored = raw_block::Entity::find().filter(raw_block::Column::Thread.eq(thread));
+        for block in stored.all(&self.transaction).await? {
+            // A damaged block must not hold up all that follows.
+            let Ok(before) = body::decompress(&block.zstd) else { continue };
+            let mut after = Vec::with_capacity(before.len());
+            for (line, record) in (block.first_line.cast_unsigned()..).zip(lines_of(&before)) {
+                after.extend_from_slice(rewritten.get(&line).map_or(record, Vec::as_slice));
+            }
+            if after != before {
+                let zstd = history::content::compress(&after);
+                self.save::<raw_block::Entity>(raw_block::Model { zstd, ..block }).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn add_blob(&self, chat: i64, blob: Blob) -> Result<()> {
         let row = blob::Model { no: 0, chat, id: blob.id.0, media_type: blob.media_type, zstd: blob.zstd };
         let known = OnConflict::columns([blob::Column::Chat, blob::Column::Id]).do_nothing().to_owned();

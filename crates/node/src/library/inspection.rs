@@ -39,10 +39,11 @@ impl Library {
         if first_line.is_some() || !locked(&self.state).refresh(key) {
             self.list(root);
         }
-        let work = locked(&self.state).work(key);
+        let cursor = self.cursor_of(thread);
+        let lines = cursor.as_ref().map_or(0, history::lines_seen);
+        let work = locked(&self.state).work(key).map(|work| Work { cursor, ..work });
         let Some((seen, work)) = work.and_then(|work| Some((read(&work, first_line).ok()?, work))) else {
             // The transcript is gone or cannot be read. What is said now still follows the hub's copy of it.
-            let lines = locked(&self.state).cursors.get(&thread).map_or(0, history::lines_seen);
             return Inspection { is_expected: true, is_missing: true, lines, ..Inspection::default() };
         };
         if first_line.is_none() {
@@ -56,7 +57,7 @@ impl Library {
         self.list(root);
         let key = locked(&self.state).key_of(thread);
         let work = locked(&self.state).work(key)?;
-        Cut::after(work.source, thread, entry).ok()?
+        Cut::after(work.source, thread, self.cursor_of(thread).as_ref(), entry).ok()?
     }
 
     /// Blocks. How long a session's transcript is.
@@ -68,9 +69,11 @@ impl Library {
 }
 
 fn read(work: &Work, first_line: Option<u64>) -> Result<Inspection, history::Error> {
-    let cursor =
-        work.cursor.as_ref().filter(|cursor| first_line.is_none_or(|line| history::lines_seen(cursor) <= line));
-    let mut reading = Reading::open(work.source.clone(), work.thread, cursor)?;
+    let cursor = match &work.cursor {
+        Some(cursor) if first_line.is_some_and(|line| history::lines_seen(cursor) > line) => history::rewound(cursor),
+        cursor => cursor.clone(),
+    };
+    let mut reading = Reading::open(work.source.clone(), work.thread, cursor.as_ref())?;
     let mut seen = Inspection { is_expected: true, ..Inspection::default() };
     while !reading.is_done() {
         let (batch, cursor) = reading.next_batch(None)?;

@@ -1,6 +1,7 @@
 //! Every transcript on this machine, and which of them hold something that the hub lacks.
 
 mod inspection;
+mod ledgers;
 mod meter;
 mod terminal;
 mod watcher;
@@ -14,6 +15,7 @@ use std::{
 
 use history::Source;
 pub use inspection::Inspection;
+use ledgers::Ledgers;
 pub use meter::Meter;
 use model::{
     Millis,
@@ -41,6 +43,7 @@ pub struct Root {
 pub struct Library {
     node: NodeId,
     state: Mutex<State>,
+    ledgers: Ledgers,
     /// Held while a root is listed, so that an older listing never lands after a newer one.
     listing: Mutex<()>,
 }
@@ -55,6 +58,8 @@ struct State {
     claimed_key: HashMap<ThreadId, ThreadId>,
     /// By thread: how far the hub has been sent.
     cursors: HashMap<ThreadId, Cursor>,
+    /// Whether a hub has said what it has, since this process started.
+    has_cursors: bool,
     /// By thread: while a turn runs, its lines wait, and the live stream stands in for them.
     holds: HashMap<ThreadId, Hold>,
     /// Keys, newest first.
@@ -103,27 +108,29 @@ pub struct Work {
     pub is_private: bool,
 }
 
+pub fn source_key(node: NodeId, runtime: Runtime, state_folder: &Path, session: &str) -> ThreadId {
+    // The built-in agent's transcripts stay the same when the data folder moves.
+    let place = if runtime == Runtime::Builtin { Path::new("") } else { state_folder };
+    ThreadId::derive(&[&node.to_string(), runtime.as_str(), &place.to_string_lossy(), session])
+}
+
 impl Library {
     pub fn new(node: NodeId, node_folder: PathBuf, claims: Vec<(ThreadId, ThreadId)>) -> Self {
-        let library =
-            Self { node, state: Mutex::new(State { node_folder, ..State::default() }), listing: Mutex::default() };
+        let ledgers = Ledgers(node_folder.join("ledgers"));
+        let mut state = State { node_folder, ..State::default() };
         for (key, thread) in claims {
-            library.claim(key, thread);
+            state.claim(key, thread);
         }
-        library
+        Self { node, state: Mutex::new(state), ledgers, listing: Mutex::default() }
     }
 
     pub fn key(&self, runtime: Runtime, state_folder: &Path, session: &str) -> ThreadId {
-        // The built-in agent's transcripts stay the same when the data folder moves.
-        let place = if runtime == Runtime::Builtin { Path::new("") } else { state_folder };
-        ThreadId::derive(&[&self.node.to_string(), runtime.as_str(), &place.to_string_lossy(), session])
+        source_key(self.node, runtime, state_folder, session)
     }
 
     pub fn claim(&self, key: ThreadId, thread: ThreadId) {
-        let mut state = locked(&self.state);
-        state.claimed_by.insert(key, thread);
-        state.claimed_key.insert(thread, key);
-        state.cursors.remove(&thread);
+        locked(&self.state).claim(key, thread);
+        self.ledgers.remove(thread);
     }
 
     pub fn pause_imports(&self) -> ImportPause<'_> {
@@ -139,6 +146,7 @@ impl Library {
     pub fn resume_from(&self, cursors: Vec<(ThreadId, Cursor)>) {
         let mut state = locked(&self.state);
         state.cursors = cursors.into_iter().collect();
+        state.has_cursors = true;
         state.holds.values_mut().for_each(|hold| hold.earlier_lines_sent = false);
         for key in state.sources.keys().copied().collect::<Vec<_>>() {
             state.queue(key);
@@ -223,6 +231,21 @@ impl Library {
         state.terminal.observe(work, facts, parent, grew);
     }
 
+    /// Blocks. Notes the cursor at which a reading has stopped.
+    pub fn keep_line_numbers(&self, thread: ThreadId, cursor: &Cursor) {
+        self.ledgers.save(thread, cursor);
+    }
+
+    /// Blocks. The hub's cursor for a thread, or until the hub has been reached the last one that was sent.
+    fn cursor_of(&self, thread: ThreadId) -> Option<Cursor> {
+        let state = locked(&self.state);
+        if state.has_cursors {
+            return state.cursors.get(&thread).cloned();
+        }
+        drop(state);
+        self.ledgers.load(thread)
+    }
+
     /// Notes how a reading ended. A source that has changed meanwhile is already due again.
     pub fn finished(&self, work: &Work, unread: Option<UnreadFile>) {
         let mut state = locked(&self.state);
@@ -271,6 +294,12 @@ impl Library {
 }
 
 impl State {
+    fn claim(&mut self, key: ThreadId, thread: ThreadId) {
+        self.claimed_by.insert(key, thread);
+        self.claimed_key.insert(thread, key);
+        self.cursors.remove(&thread);
+    }
+
     fn thread_of(&self, key: ThreadId) -> ThreadId {
         self.claimed_by.get(&key).copied().unwrap_or(key)
     }

@@ -1,10 +1,11 @@
 //! Keeps the library in step with the disk: by file events, and by listing again now and then for those it misses.
 
 use std::{
-    collections::HashSet,
-    path::PathBuf,
+    collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
     sync::{Arc, mpsc},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
@@ -22,10 +23,25 @@ pub fn watch(node: Arc<Node>) -> std::io::Result<()> {
     std::thread::Builder::new().name("history".into()).spawn(move || Watch::run(&node, &runtime)).map(drop)
 }
 
+/// Tells a folder from a copy that has taken its place. A watch stays with the folder, not with its path.
+#[derive(Clone, Copy, PartialEq)]
+struct FolderId {
+    device: u64,
+    inode: u64,
+    created: Option<SystemTime>,
+}
+
+impl FolderId {
+    fn of(path: &Path) -> Option<Self> {
+        let folder = path.metadata().ok().filter(|found| found.is_dir())?;
+        Some(Self { device: folder.dev(), inode: folder.ino(), created: folder.created().ok() })
+    }
+}
+
 struct Watch<'a> {
     node: &'a Node,
     watcher: Option<RecommendedWatcher>,
-    watched: HashSet<PathBuf>,
+    watched: HashMap<PathBuf, FolderId>,
     misses_events: bool,
     roots: Vec<Root>,
     /// Folders of the roots that need a new listing.
@@ -38,7 +54,7 @@ impl Watch<'_> {
         let watcher = notify::recommended_watcher(sender.clone()).inspect_err(warn).ok();
         let misses_events = watcher.is_none();
         let mut watch =
-            Watch { node, watcher, watched: HashSet::new(), misses_events, roots: Vec::new(), stale: HashSet::new() };
+            Watch { node, watcher, watched: HashMap::new(), misses_events, roots: Vec::new(), stale: HashSet::new() };
         let (mut next_round, mut next_listing, mut listed_all) = (Instant::now(), Instant::now(), Instant::now());
         loop {
             if Instant::now() >= next_round {
@@ -71,12 +87,18 @@ impl Watch<'_> {
     /// A folder is watched before it is listed, so no change falls between the two.
     fn follow_roots(&mut self) {
         self.roots = self.node.roots();
-        self.watched.retain(|folder| folder.is_dir());
+        for (folder, _) in self.watched.extract_if(|folder, id| FolderId::of(folder) != Some(*id)) {
+            // It fails if the folder was deleted, which has ended the watch.
+            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&folder));
+        }
         for root in &self.roots {
             let trees = history::transcript_trees(root.runtime).iter();
             let trees = trees.map(|tree| (root.folder.join(tree), RecursiveMode::Recursive));
             for (folder, mode) in trees.chain([(root.folder.clone(), RecursiveMode::NonRecursive)]) {
-                if folder.is_dir() && self.watched.insert(folder.clone()) {
+                if !self.watched.contains_key(&folder)
+                    && let Some(id) = FolderId::of(&folder)
+                {
+                    self.watched.insert(folder.clone(), id);
                     self.stale.insert(root.folder.clone());
                     let result = self.watcher.as_mut().map(|watcher| watcher.watch(&folder, mode).inspect_err(warn));
                     self.misses_events |= !matches!(result, Some(Ok(())));

@@ -21,6 +21,7 @@ pub use records::Record;
 use sea_orm::{
     ActiveValue::{NotSet, Set},
     ColumnTrait, ConnectionTrait, DatabaseConnection, DbBackend, EntityTrait, QueryFilter, QueryOrder, Statement,
+    TransactionTrait,
     sea_query::OnConflict,
 };
 use tables::{agent, claim, identity, rule};
@@ -61,6 +62,19 @@ impl Store {
         let id = NodeId(uuid::Uuid::now_v7());
         identity::Entity::insert(identity::ActiveModel { id: Set(id.to_string()) }).exec(&self.0).await?;
         Ok(id)
+    }
+
+    /// For a new database that takes the place of a lost one. Each claim is a source and its thread.
+    pub async fn take_identity(&self, id: NodeId, claims: Vec<(ThreadId, ThreadId)>) -> Result<()> {
+        let transaction = self.0.begin().await?;
+        identity::Entity::insert(identity::ActiveModel { id: Set(id.to_string()) }).exec(&transaction).await?;
+        for (source, thread) in claims {
+            let row =
+                claim::ActiveModel { no: NotSet, source: Set(source.to_string()), thread: Set(thread.to_string()) };
+            let known = OnConflict::column(claim::Column::Source).update_column(claim::Column::Thread).to_owned();
+            claim::Entity::insert(row).on_conflict(known).exec_without_returning(&transaction).await?;
+        }
+        Ok(transaction.commit().await?)
     }
 
     pub async fn agents(&self) -> Result<Vec<Profile>> {
