@@ -100,7 +100,7 @@ fn invite(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
         let admin = !browser::value_of(&browser::submitted(&event), "admin").is_empty();
         let anyway = !obstacles.read_untracked().is_empty();
         errand.run(async move {
-            match remote::invite(admin, anyway).await? {
+            match remote::invite(admin, Some(anyway)).await? {
                 Invited::Link(link) => _ = made.try_set(Some(link)),
                 Invited::Obstacles(found) => _ = obstacles.try_set(found),
             }

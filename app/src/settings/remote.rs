@@ -91,8 +91,8 @@ pub async fn phone_link() -> Result<(OneTimeKey, String), Problem> {
 }
 
 #[server(prefix = "/ui", endpoint = "invite", input = Json)]
-pub async fn invite(admin: bool, #[server(default)] anyway: bool) -> Result<Invited, Problem> {
-    respond(|hub, viewer| async move { hub.invite(&viewer, admin, anyway).await }).await
+pub async fn invite(admin: bool, anyway: Option<bool>) -> Result<Invited, Problem> {
+    respond(|hub, viewer| async move { hub.invite(&viewer, admin, anyway == Some(true)).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "revoke_invitation", input = Json)]
