@@ -76,6 +76,9 @@ impl Node {
         lending.lend_variables(&allowance.variables, &documents);
         match lending.sandbox() {
             Ok(mut sandbox) => {
+                if !launch.is_private {
+                    self.guard.note_members_folder(Path::new(&launch.folder))?;
+                }
                 folders.into_iter().for_each(|folder| sandbox.allow(folder, Mount::Write));
                 lending.lend_settings(&mut sandbox, &documents)?;
                 lending.lend_files(&mut sandbox)?;

@@ -18,6 +18,7 @@ use model::{
     agent::Runtime,
     ids::{ChatId, ThreadId},
 };
+pub use variables::LentVariables;
 pub use workspace_server::{WORKSPACE_ARGUMENT, WORKSPACE_TOOL, serve_workspace_info};
 
 use crate::{Env, Node, agents::Profile, library::Root, store::Thread};

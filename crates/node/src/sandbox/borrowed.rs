@@ -60,9 +60,21 @@ impl Guard {
         Ok(sandbox)
     }
 
+    /// As `for_project`, but the repository's configuration and hooks, which the owner's terminal would run, stay as they are.
+    pub fn for_member(&self, env: &mut Env, project: &Path, histories: &[PathBuf]) -> AppResult<Sandbox> {
+        let mut sandbox = self.for_project(env, project, histories)?;
+        let stores = Repository::around(&resolved(project)).map(|it| it.store);
+        for part in stores.iter().flat_map(|store| ["config", "hooks"].map(|name| store.join(name))) {
+            if sandbox.shows(&part) && !part.is_symlink() {
+                sandbox.add(part, Mount::Read);
+            }
+        }
+        Ok(sandbox)
+    }
+
     /// The system, the project and the toolchains, whose variables are added to `env`.
     /// `histories` are the owner's state folders, which stay hidden even within the project.
-    pub fn for_member(&self, env: &mut Env, project: &Path, histories: &[PathBuf]) -> AppResult<Sandbox> {
+    pub(super) fn for_project(&self, env: &mut Env, project: &Path, histories: &[PathBuf]) -> AppResult<Sandbox> {
         let mut sandbox = self.private(env, None)?;
         let project = resolved(project);
         self.add_project(&mut sandbox, &project);
@@ -71,12 +83,6 @@ impl Guard {
             // Else git would take the rest of the repository for deleted.
             sandbox.reveal(&repository.top);
             self.add_project(&mut sandbox, &repository.store);
-            // These name programs, which the owner's git would run.
-            for part in ["config", "hooks"].map(|name| repository.store.join(name)) {
-                if !part.is_symlink() {
-                    sandbox.add(part, Mount::Read);
-                }
-            }
         }
         let in_project = self.hidden_files_of_home().into_iter().filter(|path| resolved(path).starts_with(&project));
         for path in in_project.chain(histories.iter().cloned()) {

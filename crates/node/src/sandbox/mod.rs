@@ -2,6 +2,7 @@
 
 mod borrowed;
 mod doctor;
+mod git;
 mod mounts;
 mod needs;
 mod plans;

@@ -53,7 +53,7 @@ impl Node {
         }
         let (folder, baselines) = (folder.into(), self.folder.join("baselines"));
         let top = top_of(&folder);
-        let mut sandbox = self.guard.check_unmoved(&folder).and_then(|()| self.guard.around(Some(top)));
+        let mut sandbox = self.guard.check_unmoved(&folder).and_then(|()| self.guard.for_git(top, &mut env));
         if let Ok(Some(sandbox)) = &mut sandbox
             && baselines.is_dir()
         {

@@ -183,3 +183,31 @@ async fn the_owner_grants_more_by_name() {
     let all = "GRANTED-variable KEPT-variable\nnotes\nGRANTED-file\nKEPT-file\n";
     assert_eq!(found_with(json!({"full_access": true})).await, all);
 }
+
+#[tokio::test]
+async fn git_runs_a_members_hook_without_the_owners_secrets() {
+    let mut machine = Machine::fresh().with_system();
+    machine.set("GITHUB_TOKEN", "planted-variable");
+    machine.write("home/.ssh/id_ed25519", "planted-ssh-key");
+    machine
+        .write("home/.gitconfig", "[user]\nname = Owner\nemail = owner@example.invalid\n[core]\nhooksPath = hooks\n");
+    // As with husky, the hooks are files of the project, which a member can change.
+    machine.write_program("project/hooks/pre-commit", "{ echo ran $GITHUB_TOKEN; cat ~/.ssh/*; } > found.txt; true");
+    for words in ["init --quiet", "commit --quiet --allow-empty --no-verify --message Begin"] {
+        assert!(machine.command("git").args(words.split(' ')).status().await.unwrap().success());
+    }
+    let app = machine.start().await;
+    let agent = app.fake_agent(json!({})).await;
+    let anna = member_of(&app, &agent).await;
+    let chat = Chat::of(&anna.post("/chats", json!({"agent_id": agent, "text": "write new.txt"})).await);
+    anna.done(&chat).await;
+    app.post(&format!("{chat}/commit"), json!({"message": "Work"})).await;
+    assert_eq!(app.machine.read("project/found.txt"), "ran\n");
+
+    let in_worktree = json!({"agent_id": agent, "text": "write other.txt", "worktree": true});
+    let chat = Chat::of(&anna.post("/chats", in_worktree).await);
+    anna.done(&chat).await;
+    app.post(&format!("{chat}/commit"), json!({"message": "More"})).await;
+    app.post(&format!("{chat}/worktree/merge"), Value::Null).await;
+    assert_eq!(app.machine.read("project/other.txt"), "line\n");
+}
