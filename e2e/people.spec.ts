@@ -61,7 +61,7 @@ test("a chat says who sees it and is hidden, and a reader is offered only what t
   await expect(page.locator(".audience")).toHaveText(["Also seen by: anna"]);
 
   await anna.locator(".row").click();
-  await send(page, `@@tool handoff_to_returns ${JSON.stringify({ reason: "@@say not for her" })}`);
+  await send(page, `@@tool handoff_to_returns ${JSON.stringify({ reason: "@@say not for her\n@@end" })}`);
   await expect(page.locator(".markdown")).toHaveText(["in the open", "not for her"]);
   await expect(page.locator(".audience")).toHaveText(["Also seen by: anna (in part)"]);
   await expect(anna.locator(".audience")).toHaveText(["Also seen by: owner", "Other agents’ parts are hidden from you"]);

@@ -1,17 +1,19 @@
 //! What a viewer is told about a chat, apart from its entries: as much as fits the part that they see, and who else reads it.
 
+use std::collections::HashMap;
+
 use model::{
     analytics::UsageGrouping,
     chat::Status,
     sharing::{Reader, ReaderReason},
 };
-use sea_orm::{ColumnTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::{Reach, Sight, threads_in};
 use crate::{
     Hub, Result, Viewer,
     analytics::{Scope, Sum},
-    db::chat,
+    db::{KEYS_PER_QUERY, chat, thread},
 };
 
 impl Hub {
@@ -80,10 +82,24 @@ impl Hub {
     /// The chats of which the viewer sees only a part.
     pub(crate) async fn partial_chats(&self, viewer: &Viewer) -> Result<Vec<(chat::Model, Sight)>> {
         let mut partial = Vec::new();
-        if !viewer.reach.is_alone {
-            for chat in viewer.chats().filter(viewer.reach.may_be_partial_sql()).all(&self.db.pool).await? {
-                let sight = self.sight(viewer, &chat).await?;
-                partial.extend(sight.is_partial().then_some((chat, sight)));
+        if viewer.reach.is_alone {
+            return Ok(partial);
+        }
+        let chats = viewer.chats().filter(viewer.reach.may_be_partial_sql()).all(&self.db.pool).await?;
+        // There can be thousands, so their threads are read together.
+        for chats in chats.chunks(KEYS_PER_QUERY) {
+            let threads = thread::Entity::find().filter(thread::Column::Chat.is_in(chats.iter().map(|chat| chat.no)));
+            let mut by_chat: HashMap<i64, Vec<thread::Model>> = HashMap::new();
+            for thread in threads.order_by_asc(thread::Column::No).all(&self.db.pool).await? {
+                by_chat.entry(thread.chat).or_default().push(thread);
+            }
+            for chat in chats {
+                let needs_more = chat.owner == viewer.user.no || chat.workspace.is_some();
+                let sight = match by_chat.get(&chat.no).filter(|_| !needs_more) {
+                    Some(threads) => Sight::among(&viewer.reach, chat, threads),
+                    None => self.sight(viewer, chat).await?,
+                };
+                partial.extend(sight.is_partial().then(|| (chat.clone(), sight)));
             }
         }
         Ok(partial)

@@ -52,16 +52,21 @@ impl Sight {
             let has_every_agent = reach.is_alone || (!chat.has_several_agents && reach.has_agent(&chat.agent));
             return if has_every_agent { Ok(Self::whole(chat.no)) } else { Self::of_owner(database, chat).await };
         }
-        let mut sight = Self { last_leg: Some(chat.leg), ..Self::whole(chat.no) };
-        if chat.has_several_agents {
-            let threads = threads_in(database, chat).await?;
-            sight = sight.narrowed(&threads, |thread| reach.sees_legs_of(chat, &thread.agent));
-            sight.sees_title = threads.first().is_some_and(|first| sight.has_thread(first.no));
-            sight.sees_home = reach.sees_home(chat);
-            sight.sees_current = current_of(&threads, chat).is_some_and(|current| sight.has_thread(current));
-            sight.sees_status = sight.sees_home || sight.sees_current;
+        if !chat.has_several_agents {
+            return Ok(Self { last_leg: Some(chat.leg), ..Self::whole(chat.no) });
         }
-        Ok(sight)
+        Ok(Self::among(reach, chat, &threads_in(database, chat).await?))
+    }
+
+    /// Of another person's chat, whose threads are these, the oldest first.
+    pub(super) fn among(reach: &Reach, chat: &chat::Model, threads: &[thread::Model]) -> Self {
+        let mut sight = Self::whole(chat.no).narrowed(threads, |thread| reach.sees_legs_of(chat, &thread.agent));
+        sight.last_leg = Some(chat.leg);
+        sight.sees_title = threads.first().is_some_and(|first| sight.has_thread(first.no));
+        sight.sees_home = reach.sees_home(chat);
+        sight.sees_current = current_of(threads, chat).is_some_and(|current| sight.has_thread(current));
+        sight.sees_status = sight.sees_home || sight.sees_current;
+        sight
     }
 
     /// A chat's owner sees all of it, except what was written after they lost a share.
@@ -84,6 +89,12 @@ impl Sight {
 
     pub fn is_partial(&self) -> bool {
         !self.hidden_threads.is_empty() || !self.gaps.is_empty()
+    }
+
+    /// Whether it shows something that an earlier sight of the chat hid.
+    pub fn is_wider_than(&self, earlier: &Self) -> bool {
+        let has_closed = |old: &Gap| self.gaps.iter().all(|gap| gap.agent != old.agent);
+        earlier.hidden_threads.iter().any(|thread| self.has_thread(*thread)) || earlier.gaps.iter().any(has_closed)
     }
 
     /// Whether any of the thread can be seen.

@@ -18,6 +18,8 @@ pub struct Look {
     pub needs_head: bool,
     /// The one whose thread's tails are followed already.
     pub leg: Option<i64>,
+    /// What the tab was last shown of the chat.
+    pub sight: Option<Sight>,
     pub at_list: bool,
 }
 
@@ -71,7 +73,12 @@ impl Hub {
             let thread = thread_of(&self.db.pool, no).await?;
             tails = Some(self.tails.follow(thread.node, thread.id.parse()?));
         }
-        let (entries, scope) = self.changes(&chat, &sight, watch.after).await?;
+        // Entries that were hidden until now have not changed, so the tab starts over to get them.
+        let (entries, scope) = if look.sight.as_ref().is_some_and(|earlier| sight.is_wider_than(earlier)) {
+            self.latest(&sight).await?
+        } else {
+            self.changes(&chat, &sight, watch.after).await?
+        };
         let head = self.head(&look.viewer, chat, &sight).await?;
         let rows = render::rows(entries.clone()).await?;
         Ok(News::Changed(Box::new(Changed {

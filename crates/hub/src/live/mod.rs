@@ -88,12 +88,16 @@ impl Hub {
             .filter(entry::Column::Revision.gt(after.number));
         let changed = sight.filter(changed).limit(MAX_CHANGED_ROWS).all(&self.db.pool).await?;
         if !is_comparable || changed.len() as u64 == MAX_CHANGED_ROWS {
-            let Page { items, next_cursor } = self.page_of(sight, None, PAGE_ROWS).await?;
-            return Ok((items, UpdateScope::Latest { earlier: next_cursor }));
+            return self.latest(sight).await;
         }
         let (present, removed): (Vec<_>, Vec<_>) = changed.into_iter().partition(|row| row.body.is_some());
         let entries = present.iter().map(|row| self.stored(row)).collect::<Result<_>>()?;
         Ok((entries, UpdateScope::Changes { removed: removed.iter().map(|row| EntryId(row.id)).collect() }))
+    }
+
+    async fn latest(&self, sight: &Sight) -> Result<(Vec<StoredEntry>, UpdateScope)> {
+        let Page { items, next_cursor } = self.page_of(sight, None, PAGE_ROWS).await?;
+        Ok((items, UpdateScope::Latest { earlier: next_cursor }))
     }
 
     fn revision_of(&self, chat: &chat::Model) -> Revision {

@@ -187,7 +187,9 @@ impl Subscription {
             let (hub, viewer, leg) =
                 (self.hub.clone(), self.viewer.clone(), self.shown.as_ref().map(|shown| shown.leg));
             let needs_head = leg.is_none() || before.map(|(agents, _)| agents) != Some(signs.0);
-            self.looks.spawn(async move { hub.look(Look { viewer, confirms, watch, needs_head, leg, at_list }).await });
+            let sight = self.shown.as_ref().map(|shown| shown.sight.clone());
+            let look = Look { viewer, confirms, watch, needs_head, leg, sight, at_list };
+            self.looks.spawn(async move { hub.look(look).await });
         }
     }
 

@@ -8,12 +8,23 @@ use testkit::{
     crew::{call, handback, handoff},
     real_agents::usage,
 };
+use tokio::net::TcpStream;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
 use super::team::{Team, begin, markers_found, markers_in, output_of, share, thinking};
 
 /// By every route. `entries` are those of the whole chat.
 async fn found(person: &Api, chat: &Chat, entries: &[Value]) -> Vec<String> {
     markers_found(person, chat, entries, |_| true).await.into_iter().collect()
+}
+
+/// All that a socket is sent, up to the push that holds the text.
+async fn pushes_until(socket: &mut WebSocketStream<MaybeTlsStream<TcpStream>>, text: &str) -> String {
+    let mut pushed = String::new();
+    while !pushed.contains(text) {
+        pushed += socket.next().await.unwrap().unwrap().to_text().unwrap();
+    }
+    pushed
 }
 
 #[tokio::test]
@@ -161,15 +172,13 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     assert_eq!(anna.call(Method::POST, &format!("{chat}/retry"), Value::Null).await.0, 409);
     anna.turn(&chat, "zebraelsewhere.").await;
     assert_eq!(Vec::from_iter(markers_in(&model.last())), ["elsewhere"]);
-    let mut pushed = String::new();
-    while !pushed.contains("zebraelsewhere") {
-        pushed += socket.next().await.unwrap().unwrap().to_text().unwrap();
-    }
+    let pushed = pushes_until(&mut socket, "zebraelsewhere").await;
     assert_eq!(Vec::from_iter(markers_in(&pushed)), ["elsewhere", "old"]);
     assert!(!pushed.contains(r#""kind":"failed""#), "she was alerted to a turn that she does not see");
 
     share(app, &owners, &["anna"]).await;
     assert!(anna.texts(&chat, "thinking").await.contains(&"zebranewer.".to_owned()));
+    pushes_until(&mut socket, "zebranewer").await;
 }
 
 #[tokio::test]
