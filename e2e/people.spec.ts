@@ -66,14 +66,12 @@ test("a chat says who sees it and is hidden, and a reader is offered only what t
   await expect(page.locator(".audience")).toHaveText(["Also seen by: anna (in part)"]);
   await expect(anna.locator(".audience")).toHaveText(["Also seen by: owner", "Other agents’ parts are hidden from you"]);
   await expect(anna.locator(".markdown")).toHaveText(["in the open"]);
-  await anna.screenshot({ path: `${outputDir}/reader.png` });
   await button(anna.locator(".chat-head"), "Actions").click();
   await expect(anna.getByRole("dialog").locator(".item")).toHaveText([/Search/, /Analytics/, /Markdown/, /JSON/]);
   await anna.screenshot({ path: `${outputDir}/readers-menu.png` });
   await anna.keyboard.press("Escape");
 
   await button(page.locator(".chat-head"), "Actions").click();
-  await page.screenshot({ path: `${outputDir}/owners-menu.png` });
   await button(page, "Hide from those who share its agent").click();
   await expect(page.locator(".audience")).toHaveText(["Only you see this chat"]);
   await expect(anna.locator(".markdown")).toHaveCount(0);

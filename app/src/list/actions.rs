@@ -17,7 +17,7 @@ use crate::{
     labels,
     locales::{fill, plural, t},
     remote::Problem,
-    ui::{Errand, Modal, browser, button, fetched, hint, icon, icon_button, labelled, title_of},
+    ui::{Errand, Modal, browser, button, fetched, icon, icon_button, labelled, title_of},
 };
 
 #[server(prefix = "/ui", endpoint = "act_on_chats", input = Json)]
@@ -100,7 +100,7 @@ pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
             {fetched(labels::agent_names, toggles)}
             {agent.map(|agent| item(icons::LuTags, t().edit_labels, move || labels::edit(modal, agent)))}
         })}
-        {(!organises).then(|| hint(t().read_only_chat))}
+        {(!organises).then(|| view! { <p class="note">{icon(icons::LuEye)}<span>{t().read_only_chat}</span></p> })}
         {errand.problem()}
     }
     .into_any()

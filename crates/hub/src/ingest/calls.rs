@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use model::usage::Call;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, sea_query::Expr};
 
 use super::Ingest;
 use crate::{
     Result,
-    db::{KEYS_PER_QUERY, call, chat, storable, thread},
+    db::{KEYS_PER_QUERY, call, storable, thread, user},
 };
 
 impl Ingest<'_> {
     pub async fn credit_calls(&mut self, thread: &thread::Model, calls: Vec<Call>) -> Result<()> {
         let (owner, undated) = self.write.chat(thread.chat).await.map(|chat| (chat.owner, chat.created_at))?;
         for calls in calls.chunks(KEYS_PER_QUERY) {
-            let known = call::Entity::find().filter(call::Column::Owner.is_in(self.owners_of_copies(thread).await?));
+            let known = call::Entity::find().filter(self.may_be_copied_by(thread).await?);
             let known = known.filter(call::Column::Key.is_in(calls.iter().map(|call| call.key.0)));
             let mut known: HashMap<_, _> =
                 known.all(&self.write.transaction).await?.into_iter().map(|row| (row.key, row)).collect();
@@ -65,18 +65,19 @@ impl Ingest<'_> {
         Ok(())
     }
 
-    /// The accounts whose chats may hold the same calls as this thread. A fork can be another person's than its original.
-    async fn owners_of_copies(&mut self, thread: &thread::Model) -> Result<Vec<i64>> {
-        let own = self.write.chat(thread.chat).await?;
-        let Some(origin) = own.workspace.clone() else { return Ok(vec![own.owner]) };
-        let family = chat::Entity::find().filter(chat::Column::Id.eq(&origin).or(chat::Column::Workspace.eq(&origin)));
-        Ok(family
-            .select_only()
-            .column(chat::Column::Owner)
-            .distinct()
-            .into_tuple()
-            .all(&self.write.transaction)
-            .await?)
+    /// The calls of which the thread may hold copies: those of its chat's owner. A fork's original can be another
+    /// person's, so for a fork they are also all that its machine has made.
+    async fn may_be_copied_by(&mut self, thread: &thread::Model) -> Result<Expr> {
+        let chat = self.write.chat(thread.chat).await?;
+        let own = call::Column::Owner.eq(chat.owner);
+        if chat.workspace.is_none() {
+            return Ok(own);
+        }
+        // Naming every owner lets the index of owner and key be used.
+        let anyone = user::Entity::find().select_only().column(user::Column::No).into_query();
+        let maker = thread::Entity::find().filter(thread::Column::No.into_expr().eq(call::Column::Thread.into_expr()));
+        let made_here = Expr::exists(maker.filter(thread::Column::Node.eq(&thread.node)).into_query());
+        Ok(call::Column::Owner.in_subquery(anyone).and(own.or(made_here)))
     }
 
     pub async fn forget_calls(&mut self, thread: &thread::Model) -> Result<()> {
