@@ -1,6 +1,7 @@
 // The four dialogs of an agent's page, each against a remote node.
 import { expect, type Locator, type Page } from "@playwright/test";
-import { button, type Hub, test, tool } from "./hub";
+import { button, type Hub, serve, test, tool } from "./hub";
+import { shoot } from "./shoot";
 
 /** Opens the page of a real Claude Code on the far machine. Gives its id. */
 async function farAgent(page: Page, hub: Hub, far: Hub): Promise<string> {
@@ -141,7 +142,7 @@ test("a bot is connected, and the person who sends its code is answered", async 
   const telegram = await hub.startTelegram();
   const steer = async (path: string, body: object) => (await fetch(telegram + path, { method: "POST", body: JSON.stringify(body) })).json();
   const write = (id: number, text: string) =>
-    steer("/push", { message: { message_id: id, text, from: { id: 7, first_name: "Anna" }, chat: { id: 7, type: "private" } } });
+    steer("/push", { message: { message_id: id, date: Math.floor(Date.now() / 1000), text, from: { id: 7, first_name: "Anna" }, chat: { id: 7, type: "private" } } });
   const dialog = await open(page, "Bots");
   await button(dialog, "Add Telegram bot").click();
   await dialog.getByLabel("Token").fill("42:wrong");
@@ -160,4 +161,53 @@ test("a bot is connected, and the person who sends its code is answered", async 
   expect((await steer("/calls", { method: "sendMessage", count: 2 }))[1].text).toBe("Hello from afar");
   await hub.open(page, "/");
   await expect(page.locator(".row")).toHaveCount(1);
+});
+
+test("Escape asks before it throws away a task that was typed", async ({ page, hub }) => {
+  await hub.start();
+  await hub.open(page, `/agents/${await hub.builtinAgent()}`);
+  const dialog = await open(page, "Tasks");
+  await button(dialog, "New task").click();
+  await dialog.getByLabel("Script").fill("a long script");
+  for (let presses = 0; presses < 3; presses += 1) {
+    await page.keyboard.press("Escape");
+    await expect(dialog.getByRole("alert")).toContainText("not saved");
+  }
+  await shoot(page, "closing-a-form");
+  await button(dialog, "Keep editing").click();
+  await expect(dialog.getByLabel("Script")).toHaveValue("a long script");
+  await button(dialog, "Close").click();
+  await button(dialog, "Close anyway").click();
+  await expect(dialog).toBeHidden();
+});
+
+test("a widget shows whole headings, says when it is off, and tells its owner of a spent budget", async ({ page, hub, expectedErrors }) => {
+  expectedErrors.push(/status of 404/);
+  await hub.start();
+  const main = await hub.builtinAgent({ name: "Shop" });
+  const child = await hub.builtinAgent({ name: "Returns and exchanges of goods" });
+  await hub.api(`/agents/${main}/subagents`, { items: [{ agent_id: child, mode: "handoff" }] }, "PUT");
+  await hub.api(`/agents/${main}/publish`, {});
+  let tag = "";
+  const site = await serve((_request, _body, response) => response.setHeader("content-type", "text/html").end(`<!doctype html><h1>Shop</h1>${tag}`));
+  const change = (settings: object) => hub.api(`/agents/${main}/widget`, settings, "PATCH");
+  tag = (await change({ enabled: true, origins: [site] })).script_tag;
+  await page.goto(site);
+  await button(page, "Chat").click();
+  const chat = page.frameLocator("iframe");
+  await chat.locator("body[data-hydrated]").waitFor();
+  await chat.locator("textarea").fill('@@tool handoff_to_returns-and-exchanges-of-goods {"reason": "@@say Which item?\\n@@end"}');
+  await chat.locator("textarea").press("Enter");
+  await expect(chat.locator(".markdown")).toHaveText("Which item?");
+  expect.soft(await chat.locator(".crossing b").evaluate((heading) => heading.scrollWidth - heading.clientWidth)).toBe(0);
+  await shoot(page, "widget");
+
+  await change({ enabled: false });
+  await page.reload();
+  await expect.soft(chat.getByText("The chat is not available now")).toBeVisible();
+
+  await change({ enabled: true, daily_budget: { tokens: 1 } });
+  await hub.open(page, "/");
+  await page.getByRole("link", { name: "The widget of Shop has spent its daily budget" }).click();
+  await expect(page.getByRole("region", { name: "Widget" })).toContainText("turned away until midnight UTC");
 });

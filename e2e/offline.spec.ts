@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, type Page } from "@playwright/test";
 import * as claude from "./claude";
 import { button, hydrated, send, test } from "./hub";
+import { shoot } from "./shoot";
 
 test.use({ serviceWorkers: "allow" });
 
@@ -110,4 +111,30 @@ test("after an upgrade an open tab takes up the new build, and keeps its draft",
   await expect(styles).toHaveAttribute("href", new RegExp(next));
   await expect(box(page)).toHaveValue("not yet sent");
   await expect.poll(() => page.evaluate(() => caches.keys())).toEqual([`${hub.origin}/assets/${next}/`]);
+});
+
+test("offline on a phone, filters work on what is kept, and no page is a dead end", async ({ page, hub, expectedErrors }) => {
+  expectedErrors.push(UNREACHABLE);
+  await page.setViewportSize({ width: 360, height: 720 });
+  await hub.start();
+  const unread = await hub.fakeChat("say never opened");
+  for (const text of ["say apples", "say pears"]) {
+    await hub.open(page, await hub.fakeChat(text));
+    await expect(page.locator(".markdown")).toBeVisible();
+  }
+  await controlled(page);
+  await hub.kill();
+  const notice = page.getByText("No connection to the hub");
+  await expect(notice).toBeVisible();
+  const bar = (await notice.boundingBox())!;
+  expect.soft((await page.locator(".chat-head h1").boundingBox())!.y).toBeGreaterThanOrEqual(bar.y + bar.height);
+  await shoot(page, "offline-chat");
+
+  await page.goto(`${hub.origin}/?q=Pears`);
+  await expect.soft(page.locator(".row-title")).toHaveText(["say pears"]);
+  await page.goto(hub.origin + unread);
+  await expect(button(page.locator(".pane"), "Try again")).toBeVisible();
+  await shoot(page, "offline-not-kept");
+  await page.getByRole("link", { name: "Chats", exact: true }).click();
+  await expect(page.locator(".row")).toHaveCount(2);
 });

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { button, type Hub, send, test } from "./hub";
+import { shoot } from "./shoot";
 
 async function threeChats(hub: Hub): Promise<string[]> {
   await hub.start();
@@ -28,6 +29,41 @@ test("a label is made, assigned, filtered by and removed", async ({ page, hub })
   await row.click({ button: "right" });
   await button(dialog, "Urgent").click();
   await expect(page.locator(".row")).toHaveCount(0);
+});
+
+test("a label's bin asks, and long labels leave room for the agent and the project", async ({ page, hub }) => {
+  await hub.start();
+  const agent = await hub.builtinAgent();
+  const chat = await hub.chat(agent, "first");
+  for (const name of ["Waiting for accountants", "Needs a second good look"]) {
+    await hub.api(`/agents/${agent}/labels`, { name });
+    await hub.api(`${chat}/labels/${name}`, {}, "PUT");
+  }
+  await hub.open(page, "/");
+  await expect.soft(page.locator(".row").getByText("Helper · project", { exact: true })).toBeInViewport({ ratio: 0.99 });
+  await shoot(page, "long-labels");
+
+  const dialog = page.getByRole("dialog");
+  await page.locator(".row").click({ button: "right" });
+  await button(dialog, "Edit labels").click();
+  await button(dialog, "Delete").first().dblclick();
+  await expect(dialog.getByRole("alert")).toContainText("every chat");
+  expect((await hub.api(chat)).labels).toHaveLength(2);
+  await shoot(page, "label-question");
+  await button(dialog.getByRole("alert"), "Delete").click();
+  await expect(page.locator(".row .label")).toHaveCount(1);
+});
+
+test("a search marks archived chats, and the agent filter names machines", async ({ page, hub, machines: [far] }) => {
+  const [first] = await threeChats(hub);
+  await hub.api(first, { archived: true }, "PATCH");
+  await far.join(hub, (await hub.api("/nodes/join-keys", {})).key);
+  await expect.poll(async () => (await hub.api("/nodes")).items.filter((node: any) => node.online)).toHaveLength(2);
+  const node = (await hub.api("/nodes")).items.find((it: any) => !it.local);
+  await hub.api("/agents", { name: "Far", runtime: "acp", command: far.fakeAgent, node_id: node.id });
+  await hub.open(page, "/?q=first");
+  await expect.soft(page.locator(".row").getByRole("img", { name: "Archived" })).toBeVisible();
+  await expect(page.locator(".filters").getByLabel("Agent")).toContainText(`Far · ${node.name}`);
 });
 
 test("a chat is renamed, pinned, read, archived and brought back", async ({ page, hub }) => {

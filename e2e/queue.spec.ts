@@ -1,5 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { button, type Hub, hydrated, test } from "./hub";
+import { shoot } from "./shoot";
 
 const fields = (page: Page) => page.locator(".queue-line textarea");
 const shown = (page: Page) => fields(page).evaluateAll((all) => all.map((it) => (it as HTMLTextAreaElement).value));
@@ -33,9 +34,11 @@ test("a draft becomes a row as it is typed, and AutoSend leaves it alone until t
   await expect(page.locator(".run .badge")).toHaveText("Done");
   await expect(page.getByRole("switch", { name: "AutoSend" })).not.toBeChecked();
   await expect(fields(page)).toHaveValue("");
-  await page.getByLabel("Commit before sending").check();
+  await page.getByLabel("Commit before sending").click();
   await expect(page.locator(".autosend pre")).toContainText("notes.txt");
+  await expect(page.getByLabel("Commit before sending")).not.toBeChecked();
   await button(page, "Turn on").click();
+  await expect(page.getByLabel("Commit before sending")).toBeChecked();
   await page.getByText("Peak hours", { exact: true }).click();
   await button(page, "Add a window").click();
   await page.getByLabel("Models").fill("*opus*");
@@ -149,4 +152,98 @@ test("the dialog is whole in the server's HTML, and keeps what is typed before h
   await expect.poll(() => shown(page)).toEqual(["typed offline", markup, "fail 401"]);
   await page.keyboard.press("Escape");
   await expect(page).toHaveURL(`${hub.origin}/`);
+});
+
+test("a double click deletes one row, and every deletion can be undone", async ({ page, hub }) => {
+  await hub.start();
+  const queue = await queueOf(hub, "a", "b", "c");
+  await hub.open(page, queue.url);
+  await button(page, "Delete").first().click();
+  await expect(fields(page)).toHaveCount(2);
+  // The second half of a double click lands on the row that has moved up.
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await button(page, "Delete").last().click();
+  await expect.poll(queue.texts).toEqual(["b"]);
+  for (const count of [2, 3]) {
+    await button(page, "Undo").click();
+    await expect(fields(page)).toHaveCount(count);
+  }
+  expect(await queue.texts()).toEqual(["a", "b", "c"]);
+});
+
+test("a setting that is being typed is saved when the dialog closes, and a refused one is marked", async ({ page, hub, expectedErrors }) => {
+  expectedErrors.push(/status of 400/);
+  await hub.start();
+  const queue = await queueOf(hub, "a");
+  const settings = () => hub.api(`/agents/${queue.agent}/autosend`);
+  const type = async (section: string, label: string, text: string) => {
+    await page.getByRole("link", { name: "Prompts" }).click();
+    await page.getByText("Options").click();
+    await page.locator(".more > summary", { hasText: section }).click();
+    await page.getByLabel(label).pressSequentially(text);
+  };
+  await hub.open(page, `/new?agent=${queue.agent}`);
+  await type("Budgets", "A day, $", "7");
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await expect.poll(settings).toMatchObject({ daily_budget: { usd: 7 } });
+  await type("AutoFix", "Check command", "make test");
+  await page.goBack();
+  await expect.poll(settings).toMatchObject({ check_command: "make test" });
+
+  await type("Budgets", "time zone", "Mars/Base");
+  await page.keyboard.press("Escape");
+  await expect(page.locator(".refusal:visible")).toContainText(/Not saved.*Mars\/Base/);
+  await shoot(page, "refused-setting");
+  await button(page, "Close anyway").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+});
+
+test("an edit that cannot be saved asks before the dialog closes, and is saved after it", async ({ page, hub, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED|status of 4/);
+  await hub.start();
+  const queue = await queueOf(hub, "old");
+  await hub.open(page, queue.url);
+  await page.route("**/ui/edit_queue", (route) => route.abort());
+  await fields(page).fill("new");
+  await page.keyboard.press("Escape");
+  await button(page, "Close anyway").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await page.unroute("**/ui/edit_queue");
+  await expect.poll(queue.rows).toMatchObject([{ text: "new", waits: { reason: "autosend_off" } }]);
+
+  // The node refuses a text this long, and must not send the old one in its place.
+  await hub.open(page, queue.url);
+  await fields(page).evaluate((field: HTMLTextAreaElement) => {
+    field.value = "long enough ".repeat(90_000);
+    field.dispatchEvent(new Event("input"));
+  });
+  await expect(page.getByText("Not saved yet")).toBeVisible();
+  await expect.poll(queue.rows).toMatchObject([{ text: "new", waits: { reason: "writing" } }]);
+});
+
+test("a row keeps the keyboard while another tab moves it", async ({ page, hub }) => {
+  await hub.start();
+  const queue = await queueOf(hub, "a", "b", "c");
+  await hub.open(page, queue.url);
+  const rows = await queue.rows();
+  await fields(page).last().click();
+  // A key press is a task of its own, so the focus must be back before the next task runs.
+  await page.evaluate(() => {
+    const channel = new MessageChannel();
+    channel.port1.addEventListener("message", () => {
+      if (document.activeElement?.tagName !== "TEXTAREA") document.body.dataset.lostFocus = "";
+    });
+    channel.port1.start();
+    new MutationObserver(() => channel.port2.postMessage("")).observe(document.querySelector(".lines")!, { childList: true });
+    window.requestAnimationFrame = (draw) => window.setTimeout(draw, 100);
+  });
+  for (const [next, order] of [[null, "acb"], [rows[1].id, "cba"]]) {
+    await hub.api(`/agents/${queue.agent}/queue/${rows[0].id}/move`, { before: next });
+    await expect.poll(async () => (await shown(page)).map((text) => text[0]).join("")).toBe(order);
+    await page.keyboard.type("!");
+  }
+  await expect(page.locator("body[data-lost-focus]")).toHaveCount(0);
+  await expect.poll(queue.texts).toEqual(["a!!", "b", "c"]);
 });

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { expect, type Page } from "@playwright/test";
 import * as claude from "./claude";
 import { send, test } from "./hub";
+import { shoot } from "./shoot";
 
 const scrollTo = (page: Page, top: number): Promise<void> =>
   page.locator(".transcript").evaluate((view, to) => view.scrollTo(0, to), top);
@@ -116,4 +117,39 @@ test("the list is filtered and paged through its URL", async ({ page, hub }) => 
   await expect(page.getByLabel("Project", { exact: true })).toHaveValue("");
   await page.getByRole("link", { name: "1 history file was not read" }).click();
   await expect(page.locator("#unread")).toContainText("rollout-old.json");
+});
+
+test("each page of the list begins at its top and leads back, and the filter has every project", async ({ page, hub }) => {
+  for (let n = 0; n < 510; n += 1) hub.append(claude.path(`s${n}`), claude.user(`chat ${n}`, { cwd: `/work/p${n}` }));
+  await hub.start();
+  await hub.open(page, "/");
+  await expect.soft(page.getByLabel("Project", { exact: true }).locator("option")).toHaveCount(511);
+  const first = page.locator(".row-title").first();
+  for (const [link, title] of [["Next page", "chat 459"], ["Next page", "chat 409"], ["Previous page", "chat 459"], ["Previous page", "chat 509"]]) {
+    await page.locator(".row").last().scrollIntoViewIfNeeded();
+    if (title === "chat 459" && link === "Previous page") await shoot(page, "third-page");
+    await page.getByRole("link", { name: link }).click();
+    await expect(first).toHaveText(title);
+    await expect(first).toBeInViewport();
+  }
+});
+
+test("a hit in long output is marked and in view, also past what is shown", async ({ page, hub }) => {
+  const lines = (count: number): string => "some line\n".repeat(count);
+  const output = `${lines(300)}the zebras ran\n${lines(20_000)}an okapi hid\n${lines(10)}`;
+  hub.append(claude.path("s"), claude.user("look") + claude.tool("Bash", { command: "cat log" }, output) + claude.reply("done"));
+  await hub.start();
+  await hub.open(page, "/?q=zebra");
+  await page.locator(".row").click();
+  await expect(page.locator("pre.output mark")).toHaveText("zebras");
+  await expect(page.locator("pre.output mark")).toBeInViewport();
+  await shoot(page, "hit-in-output");
+
+  await hub.open(page, "/");
+  await page.keyboard.press("Control+k");
+  await page.getByRole("dialog").getByRole("combobox").fill("okapi");
+  await page.getByRole("dialog").locator(".row").click();
+  await expect(page.locator(".entry.target mark")).toHaveText("okapi");
+  await expect(page.locator(".entry.target mark")).toBeInViewport();
+  await shoot(page, "hit-past-output");
 });

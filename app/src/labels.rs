@@ -16,7 +16,7 @@ use crate::{
     live::Live,
     locales::t,
     remote::Problem,
-    ui::{Errand, Modal, browser, button, fetched, hint, icon, icon_button, labelled},
+    ui::{Errand, Modal, browser, button, fetched, hint, icon, icon_button, inputs, labelled},
 };
 
 #[server(prefix = "/ui", endpoint = "agent_names", input = Json)]
@@ -61,16 +61,30 @@ pub fn chips(labels: &[Label]) -> AnyView {
 pub fn edit(modal: Modal, agent: AgentId) {
     modal.show(t().labels, move || {
         let (live, errand, edited) = (expect_context::<Live>(), Errand::default(), RwSignal::new(None::<Label>));
+        let doomed = RwSignal::new(None);
         let item = move |label: Label| {
-            let (id, shown) = (label.id, chip(&label));
+            let id = label.id;
+            let shown = chip(&label);
+            let question = move || {
+                let delete = move || {
+                    errand.run(async move { remove_label(agent, id).await.map(|()| _ = edited.try_set(None)) });
+                };
+                view! {
+                    <li class="note warning">
+                        <div role="alert">
+                            <p>{t().automation.delete_label_question}</p>
+                            <div class="actions">{button("button", t().cancel, errand, move || doomed.set(None))}{inputs::delete_button(errand, delete)}</div>
+                        </div>
+                    </li>
+                }
+            };
             view! {
                 <li>
                     <span>{shown}</span>
                     {icon_button(icons::LuPencil, t().edit, move |_| edited.set(Some(label.clone())))}
-                    {icon_button(icons::LuTrash2, t().delete, move |_| {
-                        errand.run(async move { remove_label(agent, id).await.map(|()| _ = edited.try_set(None)) });
-                    })}
+                    {icon_button(icons::LuTrash2, t().delete, move |_| doomed.set(Some(id)))}
                 </li>
+                {move || (doomed.get() == Some(id)).then(question)}
             }
         };
         let set = move |agents: Vec<AgentName>| {

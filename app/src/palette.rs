@@ -78,7 +78,7 @@ fn palette(modal: Modal, within: Option<ChatId>) -> AnyView {
         let commands = if within.is_some() { Vec::new() } else { commands(&words.read(), &agents.read()) };
         let commands = commands.into_iter().map(|(glyph, label, href)| ("item", href, (icon(glyph), label).into_any()));
         let hit = |hit: SearchHit| {
-            let href = urls().chat(hit.chat_id, &query.read_value(), hit.entry_id);
+            let href = urls().hit(hit.chat_id, &query.read_value(), hit.entry_id, &words.read_untracked());
             match within {
                 Some(_) => ("item passage", href, rows::marked(&hit.snippet, &hit.marks).into_any()),
                 None => ("row", href, rows::row(hit)),

@@ -143,7 +143,7 @@ pub async fn guest_widget(agent: String) -> Result<(AgentId, String), Problem> {
 
 #[server(prefix = "/ui", endpoint = "guest_start", input = Json)]
 pub async fn guest_start(agent: AgentId, prompt: NewPrompt) -> Result<String, Problem> {
-    respond_to_anyone(|hub| async move { hub.start_as_guest(agent, &prompt.text).await }).await
+    respond_to_anyone(|hub| async move { hub.start_as_guest(agent, prompt).await }).await
 }
 
 #[server(prefix = "/ui", endpoint = "guest_open", input = Json)]

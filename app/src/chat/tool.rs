@@ -1,5 +1,8 @@
 //! A tool call: one line that opens. Its input, diffs and output are fetched when it does.
 
+mod hit;
+
+use hit::{Hit, use_hit};
 use icondata_core::Icon;
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -79,8 +82,9 @@ pub fn step(state: ChatState, row: RwSignal<Row>, line: AnyView) -> AnyView {
             });
         }
     });
+    let hit = use_hit(state.id, id);
     let body = move || match whole.read().as_ref() {
-        Some(tool) => view! { {request(state.id, tool)} {result(state.id, tool)} }.into_any(),
+        Some(tool) => view! { {request(state.id, tool)} {result_with_hit(state.id, tool, hit.get())} }.into_any(),
         None => view! { <p class="hint">{t().loading}</p> }.into_any(),
     };
     let on_toggle = move |_| {
@@ -150,6 +154,15 @@ fn label(tool: &Tool) -> (Icon, String) {
 pub fn request(chat: ChatId, tool: &Tool) -> AnyView {
     view! { {text_block(chat, &tool.input, "input")} {tool.diffs.iter().map(|it| diff(chat, it)).collect_view()} }
         .into_any()
+}
+
+fn result_with_hit(chat: ChatId, tool: &Tool, hit: Option<Hit>) -> AnyView {
+    let Some(hit) = hit else { return result(chat, tool).into_any() };
+    let output = &tool.result.output;
+    match hit.in_output(&output.shown) {
+        Some(marked) => view! { {marked}{output.whole.map(|whole| download(chat, whole))} }.into_any(),
+        None => view! { {result(chat, tool)}{hit.passage()} }.into_any(),
+    }
 }
 
 fn result(chat: ChatId, tool: &Tool) -> Option<AnyView> {

@@ -24,6 +24,7 @@ pub fn card(opened: RwSignal<Opened>) -> AnyView {
     let content = move || {
         let (embedding, obstacle) = shown.get();
         let is_on = embedding.widget.enabled;
+        let is_spent = is_on && embedding.widget.daily_budget.is_reached_by(embedding.spent_today);
         let turn_off =
             move || errand.run(change_widget(agent, WidgetPatch { enabled: Some(false), ..Default::default() }));
         let set_up = move || modal.show(t().widget, move || form(modal, opened));
@@ -39,6 +40,7 @@ pub fn card(opened: RwSignal<Opened>) -> AnyView {
             </header>
             {hint(t().widget_hint)}
             {obstacle.map(|it| view! { <p class="note" class:warning=is_on>{icon(LuInfo)}<span>{t().error(&it)}</span></p> })}
+            {is_spent.then(|| view! { <p class="note warning">{icon(LuInfo)}<span>{t().automation.guests_turned_away}</span></p> })}
             {is_on.then(|| (
                 command_box(embedding.script_tag),
                 hint(format!("{}: {}", t().widget_sites, embedding.widget.origins.join(", "))),

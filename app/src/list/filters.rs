@@ -1,11 +1,12 @@
 //! The search box and the filters. Before hydration they are an ordinary form.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use icondata_lu::LuSearch;
-use leptos::{html, prelude::*, server_fn::codec::Json};
+use leptos::{html, prelude::*, server_fn::codec::Json, task::spawn_local};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
 use model::{agent::AgentName, chat::Status, label::joined, urls::ListQuery};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     live::Live,
@@ -20,12 +21,47 @@ const TYPING_PAUSE: Duration = Duration::from_millis(150);
 /// Values with their labels.
 type Choices = Vec<(String, String)>;
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Offered {
+    /// Each with the name of its machine, if there are several.
+    agents: Vec<(AgentName, Option<String>)>,
+    projects: Choices,
+    has_older_projects: bool,
+}
+
+/// It is part of the first page and follows every change of the list, so it has only the recent projects.
 #[server(prefix = "/ui", endpoint = "filter_choices", input = Json)]
-async fn filter_choices() -> Result<(Vec<AgentName>, Choices), Problem> {
+async fn filter_choices() -> Result<Offered, Problem> {
+    const RECENT_PROJECTS: usize = 200;
     crate::remote::respond(|hub, viewer| async move {
-        Ok((hub.agent_names(&viewer).await?, project_choices(&hub.projects(&viewer).await?)))
+        let mut projects = project_choices(&hub.projects(&viewer).await?);
+        let has_older_projects = projects.len() > RECENT_PROJECTS;
+        projects.truncate(RECENT_PROJECTS);
+        Ok(Offered { agents: hub.agents_with_machines(&viewer).await?, projects, has_older_projects })
     })
     .await
+}
+
+#[server(prefix = "/ui", endpoint = "all_projects", input = Json)]
+async fn all_projects() -> Result<Choices, Problem> {
+    crate::remote::respond(|hub, viewer| async move { Ok(project_choices(&hub.projects(&viewer).await?)) }).await
+}
+
+/// By label: the recent projects, and in the browser the older ones too.
+fn use_projects(offered: RwSignal<Offered>) -> Memo<Choices> {
+    let all = RwSignal::new(Choices::new());
+    let has_older = Memo::new(move |_| offered.read().has_older_projects);
+    Effect::new(move || {
+        if has_older.get() {
+            spawn_local(async move { _ = all_projects().await.map(|projects| all.try_set(projects)) });
+        }
+    });
+    Memo::new(move |_| {
+        let by_folder: BTreeMap<_, _> = all.get().into_iter().chain(offered.get().projects).collect();
+        let mut projects = Choices::from_iter(by_folder);
+        projects.sort_by(|a, b| a.1.cmp(&b.1));
+        projects
+    })
 }
 
 /// Sets one parameter of the list, and goes back to its first page.
@@ -98,19 +134,23 @@ pub fn selects(query: Memo<ListQuery>) -> AnyView {
         }
         .into_any()
     };
-    let draw = move |choices: RwSignal<(Vec<AgentName>, Choices)>| {
+    let draw = move |offered: RwSignal<Offered>| {
         let agents = Memo::new(move |_| {
-            let name = |agent: &AgentName| {
-                if agent.removed { fill(t().removed_agent, &agent.name) } else { agent.name.clone() }
+            let choice = |(agent, machine): &(AgentName, Option<String>)| {
+                let mut name = if agent.removed { fill(t().removed_agent, &agent.name) } else { agent.name.clone() };
+                if let Some(machine) = machine {
+                    name = format!("{name} · {machine}");
+                }
+                (agent.id.to_string(), name)
             };
-            choices.read().0.iter().map(|agent| (agent.id.to_string(), name(agent))).collect()
+            offered.read().agents.iter().map(choice).collect()
         });
         let labels = Memo::new(move |_| {
-            let labels = joined(choices.get().0.into_iter().flat_map(|agent| agent.labels));
+            let labels = joined(offered.get().agents.into_iter().flat_map(|(agent, _)| agent.labels));
             labels.into_iter().map(|label| (label.look.name.clone(), label.look.name)).collect::<Vec<_>>()
         });
         let has_labels = Memo::new(move |_| !labels.read().is_empty());
-        let projects = Memo::new(move |_| choices.read().1.clone());
+        let projects = use_projects(offered);
         let states = Memo::new(|_| {
             let states = [Status::Waiting, Status::Running, Status::Failed, Status::Idle]
                 .map(|it| (it.as_str(), status_name(it)));
@@ -132,7 +172,7 @@ pub fn selects(query: Memo<ListQuery>) -> AnyView {
         .into_any()
 }
 
-/// By name, with the end of the path where two projects share one.
+/// Each is labelled by its name, with the end of the path where two projects share one.
 #[cfg(feature = "ssr")]
 fn project_choices(folders: &[String]) -> Choices {
     use model::text::folder_name;
@@ -149,7 +189,5 @@ fn project_choices(folders: &[String]) -> Choices {
             None => format!("{name} ({folder})"),
         },
     };
-    let mut choices: Vec<_> = folders.iter().map(|folder| (folder.clone(), label(folder))).collect();
-    choices.sort_by(|a, b| a.1.cmp(&b.1));
-    choices
+    folders.iter().map(|folder| (folder.clone(), label(folder))).collect()
 }

@@ -19,7 +19,7 @@ use crate::{
     live::Live,
     locales::{fill, plural, t},
     remote::Problem,
-    ui::{empty_state, icon, load},
+    ui::{browser, empty_state, icon, load},
     urls,
 };
 
@@ -32,6 +32,8 @@ pub struct ListData {
     waiting: u64,
     /// The agents whose queues need the viewer, with their names.
     queues: Vec<(AgentId, String)>,
+    /// The agents whose widgets have spent their budgets, with their names.
+    widgets: Vec<(AgentId, String)>,
     status: IndexStatus,
 }
 
@@ -39,7 +41,9 @@ pub struct ListData {
 async fn fetch_list(query: ListQuery) -> Result<ListData, Problem> {
     const ROWS: u64 = 50;
     crate::remote::respond(|hub, viewer| async move {
-        let (cursor, status) = (query.cursor.as_deref(), hub.status(&viewer).await?);
+        let cursor = query.page_cursor();
+        let status = hub.status(&viewer).await?;
+        let widgets = hub.widgets_out_of_budget(&viewer).await?;
         let needing = ChatFilter { status: Some(Status::Waiting), ..query.cleared().filter };
         let waiting = hub.chats(&viewer, &needing, None, 1).await?.total;
         let queues = hub.queues_in_need(&viewer);
@@ -49,6 +53,7 @@ async fn fetch_list(query: ListQuery) -> Result<ListData, Problem> {
                 total: None,
                 waiting,
                 queues,
+                widgets,
                 status,
             });
         }
@@ -57,6 +62,7 @@ async fn fetch_list(query: ListQuery) -> Result<ListData, Problem> {
             page: Page { items: chats.items, next_cursor: chats.next_cursor }.map(unmarked),
             total: Some(chats.total),
             queues,
+            widgets,
             waiting,
             status,
         })
@@ -70,9 +76,16 @@ fn unmarked(chat: model::chat::Chat) -> SearchHit {
 
 /// A page that was opened offline lists the chats that can be read there.
 async fn list_or_kept(query: ListQuery) -> Result<ListData, Problem> {
-    let kept = (query == ListQuery::default() && crate::is_blank_page()).then(|| {
-        let page = Page::whole(crate::offline::chats::all()).map(unmarked);
-        ListData { page, total: None, waiting: 0, queues: Vec::new(), status: IndexStatus::default() }
+    let kept = crate::is_blank_page().then(|| {
+        let page = Page::whole(crate::offline::chats::matching(&query)).map(unmarked);
+        ListData {
+            page,
+            total: None,
+            waiting: 0,
+            queues: Vec::new(),
+            widgets: Vec::new(),
+            status: IndexStatus::default(),
+        }
     });
     crate::offline::or_kept(fetch_list(query), kept).await
 }
@@ -86,6 +99,9 @@ pub fn use_list_query() -> Memo<ListQuery> {
 #[component]
 pub fn ListLayout() -> impl IntoView {
     let (live, query, path) = (expect_context::<Live>(), use_list_query(), crate::use_path());
+    // Another page, search or filter is another list, though it is drawn in the same element.
+    let to_top = || browser::find(".list-rows").map(|rows| rows.set_scroll_top(0));
+    Effect::watch(move || query.get(), move |_, _, _| to_top(), false);
     view! {
         <aside class="list" aria-label=t().chats>
             <div class="list-head">
@@ -105,9 +121,21 @@ pub fn ListLayout() -> impl IntoView {
 }
 
 fn body(data: RwSignal<ListData>, query: Memo<ListQuery>, path: Memo<String>) -> AnyView {
-    let page_link = move |cursor: Option<String>, label: &'static str| {
-        let href = move || urls().beside_list(&path.read(), &ListQuery { cursor: cursor.clone(), ..query.get() });
-        view! { <a href=href>{label}</a> }
+    let page_link = move |page: ListQuery, label: &'static str| {
+        view! { <a href=urls().beside_list(&path.read(), &page)>{label}</a> }
+    };
+    let page_links = move || {
+        let query = query.get();
+        let previous = query.previous_page();
+        let first =
+            previous.clone().filter(|page| page.cursor.is_some()).map(|page| ListQuery { cursor: None, ..page });
+        let next = data.read().page.next_cursor.as_ref().map(|cursor| query.next_page(cursor));
+        [(first, t().first_page), (previous, t().automation.previous_page), (next, t().next_page)]
+            .map(|(page, label)| page.map(|page| page_link(page, label)))
+    };
+    let spent_widget = |(agent, name): (AgentId, String)| {
+        let href = urls().path(&format!("/agents/{agent}"));
+        view! { <a class="list-note" href=href>{icon(LuBellRing)}{fill(t().automation.widget_needs_you, name)}</a> }
     };
     let (selected, shown) =
         (RwSignal::default(), Memo::new(move |_| data.read().page.items.iter().map(|hit| hit.chat.clone()).collect()));
@@ -149,6 +177,7 @@ fn body(data: RwSignal<ListData>, query: Memo<ListQuery>, path: Memo<String>) ->
         {move || progress(&data.read().status)}
         {needs_you}
         {move || data.read().queues.clone().into_iter().map(stuck_queue).collect_view()}
+        {move || data.read().widgets.clone().into_iter().map(spent_widget).collect_view()}
         {actions::selection_bar(shown, selected)}
         <div class="list-rows">
             {rows::rows(Signal::derive(move || data.read().page.items.clone()), selected, query, path)}
@@ -156,8 +185,7 @@ fn body(data: RwSignal<ListData>, query: Memo<ListQuery>, path: Memo<String>) ->
         </div>
         <div class="list-foot">
             <span>{move || data.read().total.map(|total| plural(t().chat_count, total))}</span>
-            {move || query.read().cursor.is_some().then(|| page_link(None, t().first_page))}
-            {move || data.read().page.next_cursor.clone().map(|cursor| page_link(Some(cursor), t().next_page))}
+            {page_links}
         </div>
     }
     .into_any()

@@ -1,6 +1,6 @@
 //! The list's two-line rows.
 
-use icondata_lu::{LuEllipsis, LuLock, LuPin, LuSquareCheck};
+use icondata_lu::{LuArchive, LuEllipsis, LuLock, LuPin, LuSquareCheck};
 use leptos::prelude::*;
 use model::{
     chat::{ChatKind, SearchHit},
@@ -89,10 +89,11 @@ pub fn row(hit: SearchHit) -> AnyView {
             {chat.pinned.then(|| view! { <span role="img" aria-label=t().pinned>{icon(LuPin)}</span> })}
             {chat.unread.then(|| view! { <span class="dot" role="img" aria-label=t().unread></span> })}
             {chat.private.then(|| view! { <span role="img" aria-label=t().private_chat>{icon(LuLock)}</span> })}
+            {chat.archived.then(|| view! { <span role="img" aria-label=t().archived title=t().archived>{icon(LuArchive)}</span> })}
             {title_of(chat)}
         </span>
         {age(chat.updated_at)}
-        <span class="row-place">{labels::chips(&chat.labels)}{place.into_iter().flatten().collect::<Vec<_>>().join(" · ")}</span>
+        <span class="row-place">{labels::chips(&chat.labels)}<span>{place.into_iter().flatten().collect::<Vec<_>>().join(" · ")}</span></span>
         <span class="row-state">{status_badge(chat)}{chat.cost_usd.map(format::dollars)}</span>
         {hit.entry_id.map(|_| view! { <span class="row-snippet">{marked(&hit.snippet, &hit.marks)}</span> })}
     }

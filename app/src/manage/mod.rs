@@ -18,7 +18,7 @@ use crate::{
     live::Live,
     locales::t,
     remote::Problem,
-    ui::{Errand, Modal, button, icon, icon_button},
+    ui::{Errand, Modal, button, icon, icon_button, inputs},
 };
 
 pub fn buttons(agent: AgentId, runtime: Runtime) -> AnyView {
@@ -96,7 +96,7 @@ fn remover(errand: Errand, remove: impl Fn() + Copy + Send + Sync + 'static) -> 
     let is_asking = RwSignal::new(false);
     (move || match is_asking.get() {
         true => (
-            button("button danger", t().delete, errand, remove),
+            inputs::delete_button(errand, remove),
             button("button quiet", t().cancel, errand, move || is_asking.set(false)),
         )
             .into_any(),

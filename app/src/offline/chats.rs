@@ -2,10 +2,11 @@
 
 use leptos::{prelude::*, server_fn::codec::Json};
 use model::{
-    chat::Chat,
+    chat::{Chat, ChatFilter},
     entry::Body,
     ids::ChatId,
     live::{ChatHead, ChatUpdate, Revision, Row, UpdateScope},
+    urls::ListQuery,
 };
 
 use crate::{remote::Problem, ui::browser};
@@ -74,8 +75,28 @@ pub fn kept(chat: &str) -> Option<ChatUpdate> {
     serde_json::from_slice(browser::stored(&key(chat))?.as_bytes()).ok()
 }
 
-pub fn all() -> Vec<Chat> {
-    order().iter().filter_map(|id| Some(kept(id)?.head.chat)).collect()
+/// The kept chats that the list would show. A search looks for each word, as typed, in the title and the kept rows.
+pub fn matching(query: &ListQuery) -> Vec<Chat> {
+    let search = query.search.as_deref().unwrap_or_default().to_lowercase().replace(['"', '«', '»'], " ");
+    let has_words = |update: &ChatUpdate| {
+        let rows = update.rows.iter().map(|row| row.stored.entry.body.plain());
+        let text = rows.chain([update.head.chat.title.clone()]).collect::<Vec<_>>().join("\n").to_lowercase();
+        search.split_whitespace().all(|word| text.contains(word))
+    };
+    let all = order().into_iter().filter_map(|id| kept(&id));
+    all.filter(|update| passes(&update.head.chat, &query.filter) && has_words(update)).map(|it| it.head.chat).collect()
+}
+
+/// What was read is listed unless a filter rules it out, even if it is archived or a sub-agent's.
+fn passes(chat: &Chat, filter: &ChatFilter) -> bool {
+    let has_label = |name: &String| chat.labels.iter().any(|it| it.look.is_named(name) || it.id.to_string() == *name);
+    filter.agent.is_none_or(|agent| agent == chat.agent_id)
+        && (filter.project.is_none() || filter.project == chat.folder)
+        && filter.status.is_none_or(|status| status == chat.status)
+        && filter.kind.is_none_or(|kind| kind == chat.kind)
+        && filter.archived.is_none_or(|archived| archived == chat.archived)
+        && filter.unread.is_none_or(|unread| unread == chat.unread)
+        && filter.label.as_ref().is_none_or(has_label)
 }
 
 pub fn forget(chat: ChatId) {

@@ -1,18 +1,31 @@
 //! What the open dialog knows: the node's queue, and the rows that this tab keeps on top of it.
 
-use leptos::prelude::*;
+use std::cell::Cell;
+
+use futures::channel::oneshot;
+use leptos::{prelude::*, task::spawn_local};
 use model::{
     autosend::AutoSendPatch,
     choice::Offer,
+    error::AppError,
     ids::{AgentId, ChatId, RowId},
-    queue::{Queue, QueueRequest},
+    queue::{Queue, QueueRequest, UNDOABLE_ROWS},
 };
 
 use super::{
+    closing::Closing,
     remote::{self, Opened},
     typing,
 };
-use crate::ui::{Errand, browser};
+use crate::{
+    remote::Problem,
+    ui::{Errand, browser},
+};
+
+thread_local! {
+    /// Ends when the last change of a setting has been answered.
+    static LAST_SETTING: Cell<Option<oneshot::Receiver<()>>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy)]
 pub struct Board {
@@ -26,14 +39,12 @@ pub struct Board {
     /// From the top down. A draft keeps its id when it becomes real, and so its field and the focus.
     pub shown: Memo<Vec<RowId>>,
     pub wants_focus: RwSignal<Option<RowId>>,
-    pub done: RwSignal<Option<Done>>,
+    /// The chat that the last request began.
+    pub sent: RwSignal<Option<ChatId>>,
+    /// The rows that were deleted here and can be brought back, the latest last.
+    pub deleted: RwSignal<Vec<RowId>>,
+    pub closing: Closing,
     pub errand: Errand,
-}
-
-#[derive(Clone, Copy)]
-pub enum Done {
-    Deleted(RowId),
-    Sent(ChatId),
 }
 
 /// The server's drafts are never sent, and their ids are not in the page.
@@ -42,7 +53,7 @@ pub fn new_id() -> RowId {
 }
 
 impl Board {
-    pub fn new(agent: AgentId, opened: RwSignal<Opened>) -> Self {
+    pub fn new(agent: AgentId, opened: RwSignal<Opened>, closing: Closing) -> Self {
         let (queue, kept) = (RwSignal::new(opened.read_untracked().queue.clone()), RwSignal::new(Vec::new()));
         let draft = RwSignal::new(queue.read_untracked().rows.is_empty().then(new_id));
         let shown = Memo::new(move |_| {
@@ -60,7 +71,9 @@ impl Board {
             kept,
             shown,
             wants_focus,
-            done: RwSignal::new(None),
+            sent: RwSignal::new(None),
+            deleted: RwSignal::default(),
+            closing,
             errand: Errand::default(),
         };
         Effect::new(move || board.take(opened.read().queue.clone()));
@@ -82,17 +95,47 @@ impl Board {
         if was_empty == Some(true) && focused.as_ref().is_none_or(|it| it.tag_name() != "TEXTAREA") {
             self.draft.set(None);
         }
-        // A row that moves in the page loses the focus.
-        request_animation_frame(move || _ = focused.filter(|_| browser::focused().is_none()).map(|it| it.focus()));
+        // A row that moves in the page loses the focus. It must be back before the next key, which a frame is too late for.
+        // The rows are redrawn by tasks that have just been woken, so this microtask follows them.
+        spawn_local(async move {
+            queue_microtask(move || _ = focused.filter(|_| browser::focused().is_none()).map(|it| it.focus()));
+        });
     }
 
     pub fn ask(self, request: QueueRequest) {
-        let deleted = if let QueueRequest::Delete(row) = request { Some(Done::Deleted(row)) } else { None };
-        self.errand.run(async move {
-            let queue = remote::edit_queue(self.agent, request).await?;
-            self.done.try_set(deleted.or(queue.started.map(Done::Sent)));
-            self.take(Queue { started: None, ..queue });
-            Ok(())
+        self.ask_as(self.errand, request);
+    }
+
+    /// The request is also made if the dialog has just gone, as when a field is left by its closing.
+    pub fn ask_as(self, errand: Errand, request: QueueRequest) {
+        if !errand.busy.is_disposed() {
+            errand.busy.set(true);
+            errand.clear();
+        }
+        // Two changes of one setting must not overtake each other. This one's end drops `under_way`.
+        let (under_way, ended) = oneshot::channel::<()>();
+        let earlier =
+            matches!(request, QueueRequest::Configure(_)).then(|| LAST_SETTING.replace(Some(ended))).flatten();
+        self.closing.save(async move {
+            let _under_way = under_way;
+            if let Some(earlier) = earlier {
+                let _ = earlier.await;
+            }
+            match remote::edit_queue(self.agent, request.clone()).await {
+                Ok(queue) => {
+                    self.deleted.try_update(|deleted| note_deletion(deleted, &request));
+                    self.sent.try_set(queue.started);
+                    self.take(Queue { started: None, ..queue });
+                }
+                Err(Problem(error)) => {
+                    // Another tab has brought it back.
+                    if error == AppError::RowGone && matches!(request, QueueRequest::Undo(_)) {
+                        self.deleted.try_update(|deleted| note_deletion(deleted, &request));
+                    }
+                    errand.fail(error);
+                }
+            }
+            errand.busy.try_set(false);
         });
     }
 
@@ -117,4 +160,13 @@ impl Board {
         self.kept.try_maybe_update(|kept| (kept.extract_if(.., |other| *other == id).count() > 0, ()));
         self.draft.try_maybe_update(|draft| (draft.take_if(|draft| *draft == id).is_some(), ()));
     }
+}
+
+fn note_deletion(deleted: &mut Vec<RowId>, request: &QueueRequest) {
+    match request {
+        QueueRequest::Delete(row) => deleted.push(*row),
+        QueueRequest::Undo(row) => deleted.retain(|other| other != row),
+        _ => {}
+    }
+    deleted.drain(..deleted.len().saturating_sub(UNDOABLE_ROWS));
 }

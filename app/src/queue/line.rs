@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     locales::t,
-    ui::{browser, button, icon, icon_button, options},
+    ui::{browser, button, icon, icon_button, inputs::is_second_click, options},
 };
 
 #[derive(Clone, Copy)]
@@ -41,13 +41,18 @@ pub fn line(board: Board, id: RowId) -> AnyView {
     line.follow_node();
     // Looked at a moment later: the focus may only be moving within the row, or the whole window may have lost it.
     let on_focus_out = move |_| {
-        let (typist, element) = (line.typist.get_value(), element.get_untracked());
+        let Some(typist) = line.typist.try_get_value() else { return };
+        let element = element.get_untracked();
         let has_focus = move || element.zip(browser::focused()).is_some_and(|(row, it)| row.contains(Some(&it)));
         set_timeout(move || _ = (!has_focus()).then(|| typist.release()), Duration::from_millis(100));
     };
     let is_real = move || board.draft.get() != Some(id);
-    let ask =
-        move |request| if untrack(is_real) { line.typist.get_value().save_and_ask(request) } else { board.let_go(id) };
+    let ask = move |event: web_sys::MouseEvent, request| {
+        if is_second_click(&event) {
+            return;
+        }
+        if untrack(is_real) { line.typist.get_value().save_and_ask(request) } else { board.let_go(id) }
+    };
     // Leptos does not escape the children of a text area.
     let text = row.read_untracked().as_ref().map(|row| row.text.replace('&', "&amp;").replace('<', "&lt;"));
     let models = Signal::derive(move || board.offer.read().catalogue.models.clone());
@@ -68,8 +73,8 @@ pub fn line(board: Board, id: RowId) -> AnyView {
                 {line.select(LuCpu, (t().model, t().default_model), models, |patch| &mut patch.model)}
                 {line.select(LuSparkles, (t().skill, t().no_skill), skills, |patch| &mut patch.skill)}
                 <span class="actions" hidden=move || !is_real()>
-                    {icon_button(LuTrash2, t().delete, move |_| ask(|id, _| QueueRequest::Delete(id)))}
-                    {icon_button(LuSendHorizontal, t().send_now, move |_| ask(|id, version| QueueRequest::Send(id, Some(version))))}
+                    {icon_button(LuTrash2, t().delete, move |event| ask(event, |id, _| QueueRequest::Delete(id)))}
+                    {icon_button(LuSendHorizontal, t().send_now, move |event| ask(event, |id, version| QueueRequest::Send(id, Some(version))))}
                 </span>
             </div>
             {line.wait()}
@@ -97,7 +102,7 @@ impl Line {
                 set_interval_with_handle(move || renewing.renew(), Duration::from_millis(HOLD_RENEWAL as u64 / 2));
             on_cleanup(move || {
                 timer.iter().for_each(IntervalHandle::clear);
-                typist.release();
+                typist.leave();
             });
             Effect::new(move |_| {
                 self.trouble.track();
@@ -201,7 +206,8 @@ impl Line {
 
     fn failure(self, error: &AppError) -> AnyView {
         if *error != AppError::RowGone {
-            return view! { <p class="problem" role="alert">{t().not_saved}" "{t().error(error)}</p> }.into_any();
+            return view! { <p class="problem unsaved" role="alert">{t().not_saved}" "{t().error(error)}</p> }
+                .into_any();
         }
         let (board, typist) = (self.board, self.typist.get_value());
         let abandon = button("button", t().drop_rival, board.errand, move || typist.abandon());

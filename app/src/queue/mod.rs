@@ -1,16 +1,19 @@
 //! An agent's queue of prompts, as a dialog over any page. It is open while the address has `queue=` and the agent's id.
 
 mod board;
+mod closing;
 mod limits;
 mod line;
 mod moving;
 mod options;
 mod remote;
 mod report;
+mod setting;
 mod typing;
 mod windows;
 
-use board::{Board, Done};
+use board::Board;
+use closing::Closing;
 use icondata_lu::{LuFolder, LuListOrdered, LuPlus, LuX};
 use leptos::{html, prelude::*, task::spawn_local};
 use leptos_router::{
@@ -24,8 +27,8 @@ pub use report::spent;
 use crate::{
     list::use_list_query,
     live::Live,
-    locales::{plural, t},
-    ui::{browser, button, hint, icon, load, text_field},
+    locales::{fill, plural, t},
+    ui::{Modal, browser, button, hint, icon, load, text_field},
     urls, use_path,
 };
 
@@ -74,41 +77,52 @@ pub fn frame(agent: AgentId) -> AnyView {
         });
         Some(())
     });
-    let close = move |event: web_sys::Event| {
+    let closing = Closing::default();
+    let close = Callback::new(move |()| {
+        navigate(&untrack(behind), NavigateOptions { scroll: false, ..crate::to_whole_path() })
+    });
+    let leave = move |event: web_sys::Event| {
         event.prevent_default();
-        navigate(&untrack(behind), NavigateOptions { scroll: false, ..crate::to_whole_path() });
+        closing.attempt(close);
     };
+    let on_close = move |_: web_sys::Event| {
+        let is_wanted = [closing.is_waiting, closing.is_asking].iter().any(|it| it.try_get_untracked() == Some(true));
+        Modal::stay_open(element, is_wanted);
+    };
+    let question =
+        move || Modal::closing_question(t().automation.queue_unsaved, closing.is_asking, move || close.run(()));
     let stale = move || {
         live.queues.track();
         live.agents.track();
     };
     view! {
-        <dialog node_ref=element class="modal queue" open aria-label=t().queue on:cancel=close>
+        <dialog node_ref=element class="modal queue" open aria-label=t().queue on:cancel=leave on:close=on_close>
             <div class="sheet">
                 <header>
                     <h2>{t().queue}</h2>
-                    <a class="button quiet square" href=behind title=t().close aria-label=t().close>{icon(LuX)}</a>
+                    <a class="button quiet square" href=behind title=t().close aria-label=t().close on:click=move |event| leave(event.into())>{icon(LuX)}</a>
+                    {move || closing.is_asking.get().then(question)}
                 </header>
-                {load(move || agent, remote::open_queue, stale, move |opened| content(agent, opened))}
+                {load(move || agent, remote::open_queue, stale, move |opened| content(agent, opened, closing))}
             </div>
         </dialog>
     }
     .into_any()
 }
 
-fn content(agent: AgentId, opened: RwSignal<Opened>) -> AnyView {
-    let (board, query) = (Board::new(agent, opened), use_list_query());
-    let done = move || {
-        board.done.get().map(|done| match done {
-            Done::Deleted(row) => {
-                let undo = button("link", t().undo, board.errand, move || board.ask(QueueRequest::Undo(row)));
-                view! { {t().row_deleted}" "{undo} }.into_any()
-            }
-            Done::Sent(chat) => {
-                view! { {t().row_sent}" "<a href=urls().chat(chat, &query.read().cleared(), None)>{t().open_chat}</a> }
-                    .into_any()
-            }
-        })
+fn content(agent: AgentId, opened: RwSignal<Opened>, closing: Closing) -> AnyView {
+    let board = Board::new(agent, opened, closing);
+    let query = use_list_query();
+    let sent = move || {
+        let href = urls().chat(board.sent.get()?, &query.read().cleared(), None);
+        Some(view! { {t().row_sent}" "<a href=href>{t().open_chat}</a>" " })
+    };
+    let deleted = move || {
+        let rows = board.deleted.get();
+        let last = *rows.last()?;
+        let words =
+            if rows.len() == 1 { t().row_deleted.to_owned() } else { fill(t().automation.rows_deleted, rows.len()) };
+        Some(view! { {words}" "{button("link", t().undo, board.errand, move || board.ask(QueueRequest::Undo(last)))} })
     };
     view! {
         {place(board, opened)}
@@ -122,7 +136,7 @@ fn content(agent: AgentId, opened: RwSignal<Opened>) -> AnyView {
         <div class="queue-foot">
             {board.errand.problem()}
             <footer>{move || plural(t().queue_count, board.queue.read().rows.len() as u64)}</footer>
-            <span role="status">{done}</span>
+            <span role="status">{sent}{deleted}</span>
         </div>
     }
     .into_any()

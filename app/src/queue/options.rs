@@ -21,7 +21,7 @@ pub fn autosend(board: Board) -> AnyView {
         previews.set(is_on);
         (!is_on).then(|| board.configure(|it| it.commit_before_send = Some(false)));
     };
-    let commits = Signal::derive(move || board.queue.read().autosend.commit_before_send || previews.get());
+    let commits = Signal::derive(move || board.queue.read().autosend.commit_before_send);
     let toggle = move |labels, get: fn(&AutoSend) -> bool, field: fn(&mut AutoSendPatch) -> &mut Option<bool>| {
         let is_on = Signal::derive(move || get(&board.queue.read().autosend));
         checkbox(board, labels, is_on, Callback::new(move |is_on| board.configure(|patch| *field(patch) = Some(is_on))))
@@ -66,9 +66,17 @@ fn checkbox(
     let input = NodeRef::<leptos::html::Input>::new();
     // A change that was refused must not stay ticked.
     Effect::new(move |_| input.get().filter(|_| !board.errand.busy.get()).map(|input| input.set_checked(is_on.get())));
+    let on_change = move |event| {
+        let input: web_sys::HtmlInputElement = event_target(&event);
+        set.run(input.checked());
+        // Nor one that has still to be confirmed, and so has asked the node nothing.
+        if !board.errand.busy.get_untracked() {
+            input.set_checked(is_on.get_untracked());
+        }
+    };
     view! {
         <label class="option">
-            <input node_ref=input type="checkbox" role=more.is_empty().then_some("switch") checked=is_on.get_untracked() on:change=move |event| set.run(event_target_checked(&event)) />
+            <input node_ref=input type="checkbox" role=more.is_empty().then_some("switch") checked=is_on.get_untracked() on:change=on_change />
             <span>{label}{(!more.is_empty()).then(|| view! { <small>{more}</small> })}</span>
         </label>
     }

@@ -30,6 +30,8 @@ pub fn waiting(Waiting { reason, until: time }: Waiting) -> AnyView {
         Reason::DailyBudget => t().waits_daily,
         Reason::MonthlyBudget => t().waits_monthly,
         Reason::Running => t().waits_running,
+        Reason::NeedsAnswer => t().automation.waits_answer,
+        Reason::BackgroundJobs => t().automation.waits_background,
         Reason::Outage => t().waits_outage,
         Reason::Checking => t().waits_check,
         Reason::TreeBusy => t().waits_tree,
@@ -58,6 +60,10 @@ pub fn state(board: Board) -> AnyView {
         Memo::new(move |_| board.queue.read().state.run.last().is_some_and(|it| it.outcome == RunOutcome::Running));
     let drawn = move || match state.get() {
         (Some(pause), _) => Some(paused(board, pause)),
+        (None, Some(activity)) if activity.reason == Reason::BackgroundJobs => {
+            let skip = way_on(board, t().automation.stop_waiting, Resume::Skip);
+            Some(view! { <div class="note" role="status">{icon(LuClock)}<div><p>{waiting(activity)}</p>{skip}</div></div> }.into_any())
+        }
         (None, Some(activity)) => {
             use Reason::{Checking, Committing, DailyBudget, MonthlyBudget, Outage, TreeBusy};
             let is_parked = matches!(activity.reason, Outage | DailyBudget | MonthlyBudget) && has_open_chat.get();
@@ -106,8 +112,11 @@ fn paused(board: Board, Pause { cause, chat, can_put_back, failure, error }: Pau
 
 pub fn summary(board: Board) -> AnyView {
     let (query, run) = (use_list_query(), Memo::new(move |_| board.queue.read().state.run.clone()));
+    let needs_answer =
+        Memo::new(move |_| board.queue.read().state.activity.is_some_and(|it| it.reason == Reason::NeedsAnswer));
     let item = move |RunItem { chat_id, title, outcome, spent: cost, commit, check_passed }| {
         let (status, name) = match outcome {
+            RunOutcome::Running if needs_answer.get() => ("waiting", t().status_waiting),
             RunOutcome::Running => ("running", t().status_running),
             RunOutcome::Done if check_passed == Some(false) => ("waiting", t().outcome_done),
             RunOutcome::Done => ("ready", t().outcome_done),

@@ -1,6 +1,8 @@
 //! Brings one row's edits to the node, one request at a time. It outlives the row on screen until all is saved.
 
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -20,6 +22,12 @@ use crate::{remote::Problem, ui::browser};
 
 /// Between two requests. The first keystroke goes at once, since it holds the row.
 const REST: Duration = Duration::from_millis(200);
+const RETRY_EVERY: Duration = Duration::from_secs(2);
+
+thread_local! {
+    /// The typists whose rows have left the screen, and that may still have something to save.
+    static LEFT: RefCell<HashMap<RowId, Arc<Mutex<Pad>>>> = RefCell::default();
+}
 
 #[derive(Clone)]
 pub struct Typist {
@@ -43,8 +51,16 @@ struct Pad {
     has_rival: bool,
     /// What becomes of our text is then the person's choice, even if the row's deletion is undone.
     is_gone: bool,
+    /// The node has said no to the text, so sending it again cannot help.
+    is_refused: bool,
     /// What to ask once all is saved, given the text's version.
     then: Option<fn(RowId, u64) -> QueueRequest>,
+}
+
+impl Pad {
+    fn may_yet_save(&self) -> bool {
+        self.is_sending || (self.unsaved != RowPatch::default() && !self.is_gone && !self.is_refused)
+    }
 }
 
 fn storage_prefix(agent: AgentId) -> String {
@@ -75,6 +91,7 @@ impl Typist {
 
     /// Gives the text that was left unsaved, and takes up where that edit was.
     pub fn recover(&self) -> Option<String> {
+        LEFT.with_borrow_mut(|left| left.remove(&self.id));
         let saved =
             browser::tab_storage()?.get_item(&format!("{}{}", storage_prefix(self.board.agent), self.id)).ok()??;
         let ((editor, base, text), mut pad) = (serde_json::from_slice(saved.as_bytes()).ok()?, self.pad());
@@ -142,6 +159,24 @@ impl Typist {
         self.save();
     }
 
+    /// The row has left the screen. Saving goes on until it works, or the row is back with another typist.
+    pub fn leave(self) {
+        self.release();
+        LEFT.with_borrow_mut(|left| left.insert(self.id, self.pad.clone()));
+        spawn_local(async move {
+            loop {
+                browser::pause(RETRY_EVERY).await;
+                if !LEFT.with_borrow(|left| left.get(&self.id).is_some_and(|pad| Arc::ptr_eq(pad, &self.pad))) {
+                    return;
+                }
+                if !self.pad().may_yet_save() {
+                    return LEFT.with_borrow_mut(|left| _ = left.remove(&self.id));
+                }
+                self.save();
+            }
+        });
+    }
+
     /// The hold stays meanwhile, so that AutoSend does not take a row that is about to be deleted.
     pub fn save_and_ask(&self, request: fn(RowId, u64) -> QueueRequest) {
         self.pad().then = Some(request);
@@ -162,7 +197,7 @@ impl Typist {
         let mut pad = self.pad();
         let has_work = !pad.is_gone && (pad.unsaved != RowPatch::default() || pad.then.is_some());
         if has_work && !std::mem::replace(&mut pad.is_sending, true) {
-            spawn_local(self.clone().send_all());
+            self.board.closing.save(self.clone().send_all());
         }
     }
 
@@ -174,7 +209,14 @@ impl Typist {
                 browser::pause(REST).await;
             }
         }
+        let is_refused = trouble.as_ref().is_some_and(|error| {
+            matches!(error, AppError::LongPrompt | AppError::QueueFull | AppError::NoSuchSkill(_))
+        });
+        if is_refused {
+            self.hold_old_text().await;
+        }
         let mut pad = self.pad();
+        pad.is_refused = is_refused;
         let (then, base, is_over) = (pad.then.take(), pad.base, !pad.is_writing);
         pad.is_sending = false;
         drop(pad);
@@ -183,6 +225,14 @@ impl Typist {
             is_over.then(|| self.board.let_go(self.id));
         }
         self.trouble.try_set(trouble);
+    }
+
+    /// The hold was refused with the edit, and without it AutoSend would take the text that the person has changed.
+    async fn hold_old_text(&self) {
+        let hold = RowPatch { editor: self.pad().editor.clone(), hold: Some(true), ..RowPatch::default() };
+        if let Ok(queue) = remote::edit_queue(self.board.agent, QueueRequest::Change(self.id, hold)).await {
+            self.board.take(queue);
+        }
     }
 
     async fn send(&self) -> Result<(), AppError> {

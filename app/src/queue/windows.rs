@@ -2,12 +2,13 @@
 
 use icondata_lu::LuTrash2;
 use leptos::prelude::*;
-use model::autosend::PeakWindow;
+use model::autosend::{AutoSendPatch, PeakWindow};
+use wasm_bindgen::JsCast;
 
-use super::board::Board;
+use super::{board::Board, setting::setting};
 use crate::{
     locales::t,
-    ui::{browser, button, hint, icon_button, labelled, text_field},
+    ui::{browser, button, hint, icon_button, inputs::is_second_click, labelled, text_field},
 };
 
 pub fn list(board: Board) -> AnyView {
@@ -27,22 +28,27 @@ pub fn list(board: Board) -> AnyView {
 }
 
 fn form(board: Board, windows: Memo<Vec<PeakWindow>>, place: usize) -> AnyView {
-    let (element, shown) =
-        (NodeRef::<leptos::html::Form>::new(), RwSignal::new(windows.read_untracked().get(place).cloned()));
+    let element = NodeRef::<leptos::html::Div>::new();
+    let shown = RwSignal::new(windows.read_untracked().get(place).cloned());
     let round = RwSignal::new(0);
     // Drawn anew only for another tab's change, or a removal: ours would take the focus from the next field.
+    // An answer that arrives while a later edit is still being saved lacks that edit.
+    let saved = Memo::new(move |last: Option<&Option<PeakWindow>>| {
+        let is_all_saved = board.closing.is_all_saved();
+        last.filter(|_| !is_all_saved).cloned().unwrap_or_else(|| windows.read().get(place).cloned())
+    });
     Effect::new(move |_| {
-        let (stored, form) = (windows.read().get(place).cloned(), element.get()?);
+        let stored = saved.get();
+        let form = element.get()?.parent_element()?.dyn_into().ok()?;
         (stored != Some(read(&form))).then(|| shown.set(stored))?;
         round.try_update(|round| *round += 1)
     });
-    let replace = move |new: Option<PeakWindow>| {
-        let mut all = windows.get_untracked();
-        all.splice(place..(place + 1).min(all.len()), new);
-        board.configure(|patch| patch.peak_windows = Some(all));
-    };
-    let save = move |_| {
-        _ = element.get_untracked().filter(|form| form.check_validity()).map(|form| replace(Some(read(&form))))
+    // It outlasts the dialog, for a field that is left by the dialog's closing.
+    let queue = ArcRwSignal::from(board.queue);
+    let remove = move |event: web_sys::MouseEvent| {
+        if !is_second_click(&event) {
+            board.configure(|patch| *patch = replacing(windows.get_untracked(), place, None));
+        }
     };
     let fields = move |PeakWindow { model, weekdays, from, to, timezone }| {
         let time = |label, name: &'static str, value: String| {
@@ -54,15 +60,22 @@ fn form(board: Board, windows: Memo<Vec<PeakWindow>>, place: usize) -> AnyView {
         view! {
             <div class="pair">{text_field(t().model_pattern, "model", Some(model), "*opus*")}{text_field(t().timezone, "timezone", Some(timezone), "Europe/Moscow")}</div>
             <div class="pair">{time(t().window_from, "from", from)}{time(t().window_to, "to", to)}</div>
-            <div class="days">{t().weekdays.split('|').zip(1..).map(day).collect_view()}{icon_button(LuTrash2, t().remove_window, move |_| replace(None))}</div>
+            <div class="days">{t().weekdays.split('|').zip(1..).map(day).collect_view()}{icon_button(LuTrash2, t().remove_window, remove)}</div>
         }
     };
-    view! {
-        <form node_ref=element class="stack window" method="dialog" on:change=save on:submit=|event| event.prevent_default()>
+    let fields = view! {
+        <div node_ref=element class="stack">
             <For each=move || shown.get().map(|window| (round.get(), window)) key=|(round, _)| *round children=move |(_, window)| fields(window) />
-        </form>
-    }
-    .into_any()
+        </div>
+    };
+    setting(board, "window", fields.into_any(), move |form| {
+        replacing(queue.read_untracked().autosend.peak_windows.clone(), place, Some(read(form)))
+    })
+}
+
+fn replacing(mut all: Vec<PeakWindow>, place: usize, new: Option<PeakWindow>) -> AutoSendPatch {
+    all.splice(place.min(all.len())..(place + 1).min(all.len()), new);
+    AutoSendPatch { peak_windows: Some(all), ..AutoSendPatch::default() }
 }
 
 fn read(form: &web_sys::HtmlFormElement) -> PeakWindow {

@@ -3,7 +3,8 @@
 use leptos::prelude::*;
 use web_sys::HtmlFormElement;
 
-use super::{browser, labelled};
+use super::{Errand, browser, labelled};
+use crate::locales::t;
 
 pub fn lines(
     label: &'static str,
@@ -36,4 +37,20 @@ pub fn text(label: &'static str, name: &'static str, value: String, placeholder:
 /// From pairs of a value and its text.
 pub fn select(label: &'static str, name: &'static str, all: Vec<(String, String)>, chosen: &str) -> AnyView {
     labelled(label, view! { <select name=name aria-label=label>{super::options(all, chosen)}</select> }.into_any())
+}
+
+/// The second half of a double click, which lands on whatever the first half has put under the pointer.
+pub fn is_second_click(event: &web_sys::MouseEvent) -> bool {
+    event.detail() > 1
+}
+
+/// The button that agrees to a deletion. The double click that brought it up cannot press it.
+pub fn delete_button(errand: Errand, delete: impl Fn() + 'static) -> AnyView {
+    let on_click = move |event: web_sys::MouseEvent| {
+        if !is_second_click(&event) {
+            delete();
+        }
+    };
+    view! { <button type="button" class="button danger" disabled=errand.busy on:click=on_click>{t().delete}</button> }
+        .into_any()
 }

@@ -11,6 +11,8 @@ use super::{Errand, browser, button, hint, icon_button};
 use crate::{locales::t, remote::Problem};
 
 const SCREEN_MARGIN: f64 = 8.0;
+/// A form that was typed in and not sent since, or that was sent and refused.
+const UNSAVED_FORM: &str = "form[data-edit=typed], form[data-edit=sent]:has(.problem)";
 
 #[derive(Clone, Copy)]
 pub struct Modal(RwSignal<Option<Shown>>);
@@ -77,10 +79,26 @@ impl Modal {
         self.0.try_maybe_update(|shown| (shown.take().is_some(), ()));
     }
 
+    /// What a dialog shows in its header when closing it would lose something.
+    pub fn closing_question(text: &'static str, is_asking: RwSignal<bool>, close: impl Fn() + 'static) -> AnyView {
+        let stay = button("button", t().automation.keep_editing, Errand::default(), move || is_asking.set(false));
+        let close = button("button danger", t().automation.close_anyway, Errand::default(), close);
+        view! { <div class="note warning" role="alert"><div><p>{text}</p><div class="actions">{stay}{close}</div></div></div> }.into_any()
+    }
+
+    /// For a dialog's `close` event. A browser closes it at the second Escape, whatever the page says.
+    pub fn stay_open(element: NodeRef<html::Dialog>, is_wanted: bool) {
+        if let Some(dialog) = element.try_get_untracked().flatten().filter(|dialog| is_wanted && !dialog.open()) {
+            let _ = dialog.show_modal();
+        }
+    }
+
     pub fn view(self) -> AnyView {
         let (element, path) = (NodeRef::<html::Dialog>::new(), use_location().pathname);
         Effect::watch(move || path.get(), move |_, _, _| self.close(), false);
+        let is_asking = RwSignal::new(false);
         Effect::new(move |_| {
+            is_asking.set(false);
             let (at, dialog) = (self.0.read().as_ref().map(|shown| shown.at), element.get()?);
             // Closing it first gives the focus back, so that a dialog that follows a menu takes it anew.
             dialog.close();
@@ -100,10 +118,23 @@ impl Modal {
                 self.close();
             }
         };
+        let leave = move || {
+            let unsaved = element.get_untracked().and_then(|dialog| dialog.query_selector(UNSAVED_FORM).ok()?);
+            if unsaved.is_some() { is_asking.set(true) } else { self.close() }
+        };
+        let on_cancel = move |event: web_sys::Event| {
+            event.prevent_default();
+            leave();
+        };
         let content = move || {
             let Shown { title, at, content } = self.0.get()?;
+            let question = move || {
+                is_asking
+                    .get()
+                    .then(|| Self::closing_question(t().automation.form_unsaved, is_asking, move || self.close()))
+            };
             let head = at.is_none().then(
-                || view! { <header><h2>{title}</h2>{icon_button(LuX, t().close, move |_| self.close())}</header> },
+                || view! { <header><h2>{title}</h2>{icon_button(LuX, t().close, move |_| leave())}{question}</header> },
             );
             Some(view! { <div class="sheet">{head}{untrack(|| content())}</div> })
         };
@@ -114,12 +145,21 @@ impl Modal {
                 class:popup=move || self.0.read().as_ref().is_some_and(|shown| shown.at.is_some())
                 aria-label=move || self.0.read().as_ref().map(|shown| shown.title)
                 on:click=on_click
-                on:cancel=move |_: web_sys::Event| self.close()
+                on:cancel=on_cancel
+                on:close=move |_: web_sys::Event| Self::stay_open(element, is_asking.get_untracked())
+                on:input=|event| note_edit(&event, "typed")
+                on:submit=|event| note_edit(&event, "sent")
             >
                 {content}
             </dialog>
         }
         .into_any()
+    }
+}
+
+fn note_edit(event: &web_sys::Event, state: &str) {
+    if let Some(form) = browser::closest(event, "form") {
+        let _ = form.set_attribute("data-edit", state);
     }
 }
 

@@ -49,6 +49,9 @@ pub struct Skill {
     pub description: String,
     /// Holds its `SKILL.md`.
     pub folder: PathBuf,
+    /// Only a person may choose it, so the model is not told of it.
+    #[serde(default)]
+    pub is_manual: bool,
 }
 
 pub fn run() -> ExitCode {

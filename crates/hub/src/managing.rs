@@ -1,6 +1,7 @@
 //! An agent's skills, MCP servers, tasks and bots. The hub passes its owner on to the node, and stores none of it.
 
 use model::{
+    agent::AgentName,
     bot::{Bot, BotRequest},
     error::AppError,
     ids::AgentId,
@@ -15,6 +16,19 @@ use yaml_serde::Value;
 use crate::{Hub, Result, Viewer, links::content_of, render::to_html};
 
 impl Hub {
+    /// The viewer's agents, removed ones too. If they are on several machines, each comes with the name of its own.
+    pub async fn agents_with_machines(&self, viewer: &Viewer) -> Result<Vec<(AgentName, Option<String>)>> {
+        let machines = self.nodes(viewer).await?;
+        let agents = self.agent_names(viewer).await?;
+        let holder_of = |agent: &AgentName| self.agents.get(agent.id).map(|(node, _)| node);
+        let are_spread = agents.windows(2).any(|pair| holder_of(&pair[0]) != holder_of(&pair[1]));
+        let with_machine = |agent: AgentName| {
+            let machine = machines.iter().find(|machine| are_spread && Some(machine.id) == holder_of(&agent));
+            (agent, machine.map(|machine| machine.name.clone()))
+        };
+        Ok(agents.into_iter().map(with_machine).collect())
+    }
+
     pub async fn use_skills(&self, viewer: &Viewer, agent: AgentId, request: SkillRequest) -> Result<SkillAnswer> {
         Ok(content_of!(self.ask_node_of(viewer, agent, Request::Skills(agent, request)).await?, Skills))
     }

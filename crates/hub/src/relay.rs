@@ -86,7 +86,8 @@ impl Hub {
         Ok(News { after: sent.one(&self.db.pool).await?.ok_or(AppError::NotFound)?.no - 1, ..News::default() })
     }
 
-    /// A question that the message does not fit is skipped, or the message would wait behind it for good.
+    /// A question that the message does not fit is skipped, or the message would wait behind it for good. Of several
+    /// questions it may well answer only the first, so there the message is refused and they stay open.
     async fn takes_as_answer(&self, owner: &Viewer, chat: chat::Model, message: &NewPrompt) -> Result<bool> {
         let request = message.request_id.as_deref().unwrap_or_default();
         let mark = format!("said {} {request}", chat.id);
@@ -105,6 +106,9 @@ impl Hub {
                 let write = self.db.write().await?;
                 write.insert::<outbox::Entity>([outbox::Model { id: mark, ..Default::default() }]).await?;
                 return write.commit().await.map(|()| true);
+            }
+            if question.has_several() && message.attachments.is_empty() {
+                return Err(AppError::BadAnswer(question.message).into());
             }
             let _ = self.answer(owner, asker, asked.id, Answer::Deny).await;
         }
@@ -186,7 +190,8 @@ impl Hub {
                     Body::Prompt(_) | Body::Card(_) => break,
                     _ => continue,
                 };
-                waiting.insert(0, (chat.id.parse()?, Asked { id: entry.id, is_question, text }));
+                let has_several = matches!(&entry.body, Body::Question(question) if question.has_several());
+                waiting.insert(0, (chat.id.parse()?, Asked { id: entry.id, is_question, has_several, text }));
             }
         }
         Ok(waiting)

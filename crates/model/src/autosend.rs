@@ -28,6 +28,8 @@ settings! {
     silence_seconds: u32 = 1800,
     /// In characters, for chats that rows start.
     max_title_length: u32 = 80,
+    /// How long a finished prompt waits for its chat's background jobs before the queue goes on. They are not stopped.
+    background_seconds: u32 = 600,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -118,5 +118,7 @@ pub enum Told {
 pub struct Asked {
     pub id: EntryId,
     pub is_question: bool,
+    /// It is several questions, which take a line each.
+    pub has_several: bool,
     pub text: String,
 }

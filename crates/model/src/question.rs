@@ -75,24 +75,56 @@ impl Question {
         }
     }
 
-    /// With its options, for where there is no form.
-    pub fn spelled_out(&self) -> String {
-        let options =
-            |field: &Field| field.options.iter().map(|option| format!("• {}", option.name)).collect::<Vec<_>>();
-        let fields = self.fields.iter().flat_map(|field| [field.description.clone()].into_iter().chain(options(field)));
-        let lines =
-            [self.message.clone()].into_iter().chain(fields.filter(|line| !line.is_empty() && *line != self.message));
-        lines.collect::<Vec<_>>().join("\n")
+    /// The fields that a message answers. A secret is never asked for in a messenger, and a note goes with its options.
+    fn asked(&self) -> Vec<&Field> {
+        let is_note = |field: &Field| self.fields.iter().any(|other| field.is_note_to(other));
+        self.fields.iter().filter(|field| field.kind != FieldKind::Secret && !is_note(field)).collect()
     }
 
-    /// A message as the answer: the option that it names, or else the text of a field.
+    /// Whether a message needs a line for each of several questions.
+    pub fn has_several(&self) -> bool {
+        self.asked().len() > 1
+    }
+
+    /// With its options, for where there is no form.
+    pub fn spelled_out(&self) -> String {
+        let mut lines = vec![self.message.clone()];
+        for (index, field) in self.asked().into_iter().enumerate() {
+            let names = [field.title.as_str(), &field.description];
+            let names: Vec<_> = names.into_iter().filter(|name| !name.is_empty() && *name != self.message).collect();
+            let number = if self.has_several() { format!("{}. ", index + 1) } else { String::new() };
+            lines.push(number + &names.join(" · "));
+            lines.extend(field.options.iter().map(|option| format!("• {}", option.name)));
+        }
+        lines.retain(|line| !line.is_empty());
+        lines.join("\n")
+    }
+
+    /// A message as the answer. For several questions it has a line each, which may be numbered, or a dash to skip one.
     pub fn values_from(&self, message: &str) -> Option<Values> {
-        let is_named = |option: &&Choice| option.name.to_lowercase() == message.trim().to_lowercase();
-        let chosen =
-            self.fields.iter().find_map(|field| Some((field, field.options.iter().find(is_named)?.id.as_str())));
-        let typed = || Some((self.fields.iter().find(|field| field.kind == FieldKind::Text)?, message));
-        let (field, value) = chosen.or_else(typed)?;
-        self.checked([(field.key.clone(), vec![value.to_owned()])].into()).ok()
+        let asked = self.asked();
+        let mut answers = vec![message];
+        if asked.len() > 1 {
+            let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
+            answers = lines.enumerate().map(|(index, line)| without_number(line, index + 1)).collect();
+        }
+        if answers.len() != asked.len() {
+            return None;
+        }
+        let mut values = Values::new();
+        for (field, answer) in asked.iter().zip(answers) {
+            if asked.len() > 1 && matches!(answer, "-" | "–" | "—") {
+                continue;
+            }
+            match field.values_from(answer) {
+                Some(given) => values.insert(field.key.clone(), given),
+                None => {
+                    let note = self.fields.iter().find(|other| other.is_note_to(field))?;
+                    values.insert(note.key.clone(), vec![answer.to_owned()])
+                }
+            };
+        }
+        self.checked(values).ok()
     }
 
     /// For an agent that no longer waits: the question quoted, and the answer.
@@ -120,7 +152,40 @@ impl Question {
     }
 }
 
+/// Takes `2. ` or `2) ` off the second line. The answer `2.5` stays whole.
+fn without_number(line: &str, number: usize) -> &str {
+    let rest = line.strip_prefix(&number.to_string()).and_then(|rest| rest.strip_prefix(['.', ')']));
+    rest.filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit())).map_or(line, str::trim_start)
+}
+
 impl Field {
+    /// Whether this is where a person types an answer of their own in place of the other field's options. Claude and
+    /// Codex make its key from that field's, and the built-in agent gives it no title.
+    fn is_note_to(&self, other: &Self) -> bool {
+        let belongs = self.key.starts_with(&format!("{}_", other.key)) || self.title.is_empty();
+        self.kind == FieldKind::Text && !self.required && !other.options.is_empty() && belongs
+    }
+
+    /// `None` if the answer is not of a kind that this field takes.
+    fn values_from(&self, answer: &str) -> Option<Vec<String>> {
+        let option_named = |name: &str| {
+            let is_named = |option: &&Choice| option.name.to_lowercase() == name.trim().to_lowercase();
+            self.options.iter().find(is_named).map(|option| option.id.clone())
+        };
+        match self.kind {
+            FieldKind::OneOf => Some(vec![option_named(answer)?]),
+            FieldKind::AnyOf => {
+                option_named(answer).map(|id| vec![id]).or_else(|| answer.split(',').map(option_named).collect())
+            }
+            FieldKind::Flag => match answer.trim().to_lowercase().as_str() {
+                "yes" | "да" => Some(vec!["true".to_owned()]),
+                "no" | "нет" => Some(Vec::new()),
+                _ => None,
+            },
+            FieldKind::Text | FieldKind::Secret | FieldKind::Number => Some(vec![answer.to_owned()]),
+        }
+    }
+
     fn accepts(&self, given: &[String]) -> bool {
         let is_option = |value: &String| self.options.iter().any(|option| option.id == *value);
         match (self.kind, given) {

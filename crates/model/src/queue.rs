@@ -12,6 +12,8 @@ use crate::{
 };
 
 pub const MAX_ROWS: usize = 500;
+/// So many deleted rows can be brought back.
+pub const UNDOABLE_ROWS: usize = 20;
 /// Of all rows' texts together.
 pub const MAX_QUEUE_MB: usize = 4;
 /// An editor that holds a row says so again this often.
@@ -92,6 +94,10 @@ named_enum!(Reason {
     MonthlyBudget = "monthly_budget",
     /// The chat before it.
     Running = "running",
+    /// That chat waits for a person's permission or answer.
+    NeedsAnswer = "needs_answer",
+    /// That chat's turn is over, but a command that it left in the background still runs.
+    BackgroundJobs = "background_jobs",
     /// That chat goes on after a limit or an outage of the provider.
     Outage = "outage",
     Checking = "checking",
@@ -218,6 +224,7 @@ named_enum!(Keep {
 named_enum!(Resume {
     /// In the same chat.
     Retry = "retry",
+    /// Also stops waiting for background jobs.
     Skip = "skip",
     /// The row returns to the bottom of the queue, and AutoSend goes off.
     PutBack = "put_back",

@@ -19,6 +19,7 @@ pub struct Urls;
 pub struct ListQuery {
     pub filter: ChatFilter,
     pub search: Option<String>,
+    /// The cursors of the pages that led here, joined by dots. A cursor only leads forward, so they are the way back.
     pub cursor: Option<String>,
 }
 
@@ -45,6 +46,22 @@ impl ListQuery {
     pub fn cleared(&self) -> Self {
         let kind = self.is_private().then_some(ChatKind::Private);
         Self { filter: ChatFilter { kind, ..ChatFilter::default() }, ..Self::default() }
+    }
+
+    /// Where the page that is shown begins.
+    pub fn page_cursor(&self) -> Option<&str> {
+        self.cursor.as_deref()?.rsplit('.').next()
+    }
+
+    pub fn next_page(&self, cursor: &str) -> Self {
+        let trail = self.cursor.as_ref().map_or(cursor.to_owned(), |trail| format!("{trail}.{cursor}"));
+        Self { cursor: Some(trail), ..self.clone() }
+    }
+
+    /// `None` on the first page.
+    pub fn previous_page(&self) -> Option<Self> {
+        let trail = self.cursor.as_ref()?.rsplit_once('.').map(|(earlier, _)| earlier.to_owned());
+        Some(Self { cursor: trail, ..self.clone() })
     }
 
     pub fn is_private(&self) -> bool {
@@ -114,6 +131,14 @@ impl Urls {
     pub fn chat(&self, chat: ChatId, list: &ListQuery, entry: Option<EntryId>) -> String {
         let mut pairs = list.pairs();
         pairs.push(("entry", entry.map(|id| id.to_string())));
+        self.with_query(&format!("/chats/{chat}"), &pairs)
+    }
+
+    /// A hit of a search that is not the list's. The words are marked in the entry.
+    pub fn hit(&self, chat: ChatId, list: &ListQuery, entry: Option<EntryId>, words: &str) -> String {
+        let mut pairs = list.pairs();
+        pairs.push(("entry", entry.map(|id| id.to_string())));
+        pairs.push(("find", entry.map(|_| words.to_owned())));
         self.with_query(&format!("/chats/{chat}"), &pairs)
     }
 

@@ -131,12 +131,7 @@ impl Node {
                 return Ok(Response::Offer(Box::new(self.offer(agent, folder, wait).await?)));
             }
             Request::Labels(agent, request) => return self.change_labels(agent, request).await,
-            Request::Skills(agent, request) => {
-                let node = self.clone();
-                return Ok(Response::Skills(
-                    tokio::task::spawn_blocking(move || node.use_skills(agent, request)).await??,
-                ));
-            }
+            Request::Skills(agent, request) => return Ok(Response::Skills(self.use_skills(agent, request).await?)),
             Request::Mcp(agent, request) => return Ok(Response::Mcp(self.use_mcp(agent, request).await?)),
             Request::TestMcp(agent, name) => return Ok(Response::McpTest(self.test_mcp(agent, &name).await?)),
             Request::Tasks(agent, request) => return Ok(Response::Tasks(self.use_tasks(agent, request).await?)),

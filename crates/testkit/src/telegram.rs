@@ -40,7 +40,9 @@ impl Telegram {
     pub async fn post(&self, person: i64, message: Value) -> Value {
         let (id, from) =
             (self.last_message.fetch_add(1, Ordering::SeqCst), json!({"id": person, "first_name": "Anna"}));
-        let message = with(json!({"message_id": id, "from": from, "chat": {"id": person, "type": "private"}}), message);
+        let date = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+        let usual = json!({"message_id": id, "date": date, "from": from, "chat": {"id": person, "type": "private"}});
+        let message = with(usual, message);
         self.steer("/push", json!({"message": message})).await;
         message
     }

@@ -25,8 +25,9 @@ const ZONE_COOKIE: &str = "multiagent_zone";
 pub async fn page(State(app): State<App>, mut request: Request) -> Response {
     let mut visit = visit(&app, &request);
     if let Some(agent) = request.uri().path().strip_prefix(super::guard::WIDGET_PREFIX) {
-        let widget = async { app.hub.open_widget(agent.parse().ok()?).await.ok() }.await;
-        (visit.viewer, visit.framed_by) = (None, widget.map(|(_, widget)| widget.origins.join(" ")));
+        let sites = async { app.hub.widget_sites(agent.parse().ok()?).await.ok() }.await;
+        visit.viewer = None;
+        visit.framed_by = sites.filter(|sites| !sites.is_empty()).map(|sites| sites.join(" "));
     }
     if request.uri().path() == "/offline" {
         (visit.viewer, visit.is_blank) = (None, true);

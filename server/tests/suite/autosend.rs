@@ -1,5 +1,7 @@
 //! What the dispatcher does around each row: permissions, failures, commits and checks.
 
+mod waiting;
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
@@ -31,7 +33,7 @@ async fn allow_all_reaches_only_the_dispatchers_own_turns() {
     queue.run(&["run one", "run two"], json!({"silence_seconds": 86400})).await;
     let first = queue.chat(0).await;
     let request = app.permission_request(&first).await;
-    assert_eq!(app.list(&queue.rows).await[0]["waits"]["reason"], "running");
+    assert_eq!(app.list(&queue.rows).await[0]["waits"]["reason"], "needs_answer");
     let afterthought = app.prompt(&first, "say never mind").await["id"].take();
     queue.set(json!({"permissions": "allow"})).await;
     assert_eq!(app.delete(&format!("{first}/prompts/{}", afterthought.as_str().unwrap())).await, 204);
@@ -111,7 +113,8 @@ async fn a_commit_that_cannot_be_made_pauses_with_the_reason() {
     assert!(reason().await.contains("middle of a merge"));
     std::fs::rename(app.machine.path("project/.git"), app.machine.path("aside")).unwrap();
     queue.resume("retry").await;
-    assert!(reason().await.contains("NotARepository") && queue.texts().await == ["say one"]);
+    assert_eq!(reason().await, r#""NotARepository""#);
+    assert_eq!(queue.texts().await, ["say one"]);
 
     std::fs::remove_file(app.machine.path("aside/MERGE_HEAD")).unwrap();
     std::fs::rename(app.machine.path("aside"), app.machine.path("project/.git")).unwrap();

@@ -1,5 +1,7 @@
 //! A Telegram bot, against a mock of the Bot API.
 
+mod messages;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use testkit::{

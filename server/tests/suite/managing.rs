@@ -1,5 +1,7 @@
 //! Skills and MCP servers as the dialogs change them, and what the hub keeps of all four kinds.
 
+mod skills;
+
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use reqwest::Method;

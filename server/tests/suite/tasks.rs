@@ -1,5 +1,7 @@
 //! Scheduled tasks.
 
+mod scripts;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 use testkit::{
@@ -185,4 +187,24 @@ async fn a_run_reports_its_own_reply_and_a_change_waits_until_it_could_be_prompt
     assert_eq!(run(&app, &watch).await["fault"], "cannot_start");
     app.save_skill(&agent, "triage", "steps").await;
     assert_eq!([run(&app, &watch).await["notified"].take(), run(&app, &watch).await["notified"].take()], [true, false]);
+}
+
+#[tokio::test]
+async fn a_task_runs_at_its_next_slot_after_a_clock_that_was_a_year_ahead() {
+    let (mut app, _model, agent) = start().await;
+    let task = task(&app, &agent, json!({"script": "true"})).await;
+    app.kill().await;
+    // As a run in that year would have left it.
+    let change = "UPDATE records SET state = json_set(state, '$.settings.cron', '* * * * * *', \
+        '$.done', json_extract(state, '$.done') + 365 * 86400000) WHERE kind = 'task'";
+    let program = "import sqlite3, sys\nwith sqlite3.connect(sys.argv[1]) as db: db.execute(sys.argv[2])";
+    let mut python = app.machine.command(testkit::tool("TEST_PYTHON"));
+    python.args(["-c", program]).arg(app.machine.path("data/node/node.db")).arg(change);
+    assert!(python.status().await.unwrap().success());
+    app.restart().await;
+
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
+    let next = app.list(&format!("/agents/{agent}/tasks")).await[0]["next_runs"][0].as_i64().unwrap();
+    assert!(next - now < 60_000, "{next}");
+    last_run(&app, &task, |run| run["status"] == "succeeded").await;
 }

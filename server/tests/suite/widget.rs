@@ -174,5 +174,29 @@ async fn only_a_published_graph_of_built_in_agents_is_embedded_and_only_in_liste
     assert_eq!(shop.start("hello").await, Err(json!("Unavailable")));
     app.patch(&format!("/agents/{}/widget", shop.main), json!({"enabled": false})).await;
     assert_eq!(shop.send(&token, "x").await, Err(json!("NotFound")));
-    assert_eq!(framing(&shop.main).await, "'none'");
+    // Its sites can still frame the page that says so.
+    assert_eq!(framing(&shop.main).await, "https://shop.example.com");
+}
+
+#[tokio::test]
+async fn a_first_message_whose_answer_was_lost_begins_one_chat() {
+    let shop = shop(Machine::fresh(), "handoff", json!({})).await;
+    let begin = async |text: &str, request: &str| {
+        let first = json!({"agent": shop.main, "prompt": {"text": text, "request_id": request}});
+        let token = shop.anyone.function("guest_start", first).await.unwrap();
+        let chat =
+            Chat::of(&shop.anyone.function("guest_open", json!({"token": token})).await.unwrap()["head"]["chat"]);
+        shop.app.ended(&chat).await;
+        (token, chat)
+    };
+    let request = "1798890460000-736450918273645";
+    let (_, chat) = begin("hello", request).await;
+    let (token, again) = begin("hello", request).await;
+    assert_eq!(again, chat);
+    assert_eq!(shop.model.served().len(), 1);
+
+    // Neither an id that two guests may both choose, nor one whose chat has gone on, opens that chat.
+    assert_ne!(begin("hello", "1").await.1, begin("hello", "1").await.1);
+    shop.send(&token, "my address").await.unwrap();
+    assert_ne!(begin("hello", request).await.1, chat);
 }

@@ -49,8 +49,8 @@ impl Tools {
             .files
             .plain_text("AGENTS.md")
             .map(|text| format!("The project's AGENTS.md:\n{}\n\n", without_middle(&text, 32 << 10)));
-        let skills: String =
-            self.skills.iter().map(|it| format!("\n- {}: {}", it.slug, one_line(&it.description, 300))).collect();
+        let offered = self.skills.iter().filter(|skill| !skill.is_manual);
+        let skills: String = offered.map(|it| format!("\n- {}: {}", it.slug, one_line(&it.description, 300))).collect();
         let lead = if skills.is_empty() {
             ""
         } else {

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use model::{
+    Millis,
     chat::{ChatKind, NewPrompt, Page, Status},
     error::AppError,
     ids::{AgentId, ChatId, ThreadId, TurnId},
@@ -27,6 +28,9 @@ use crate::{
 const TOKEN_DAYS: i64 = 30;
 /// Of one widget. It bounds how far its budget can be overshot, and how many processes its guests take.
 const TURNS_AT_ONCE: u64 = 4;
+/// A first message's request id opens its chat again, so one that two guests might both choose is not heeded.
+const UNGUESSABLE_LENGTH: usize = 24;
+const REPEAT_WITHIN: Millis = 3_600_000;
 const MINUTE: Duration = Duration::from_secs(60);
 
 struct Guest {
@@ -36,9 +40,10 @@ struct Guest {
 }
 
 impl Hub {
-    /// Gives the new chat's token.
-    pub async fn start_as_guest(&self, agent: AgentId, text: &str) -> Result<String> {
-        let ((_, widget), text) = (self.open_widget(agent).await?, checked_message(text)?);
+    /// Gives the new chat's token. A guest who did not get the answer sends the same again, and is given that chat.
+    pub async fn start_as_guest(&self, agent: AgentId, prompt: NewPrompt) -> Result<String> {
+        let (_, widget) = self.open_widget(agent).await?;
+        let text = checked_message(&prompt.text)?;
         let (node, _) = self.agents.get(agent).ok_or(AppError::NotFound)?;
         let owner =
             node::Entity::find_by_id(node.to_string()).one(&self.db.pool).await?.ok_or(AppError::NotFound)?.owner;
@@ -46,7 +51,17 @@ impl Hub {
         let owner = self.as_user(owner).await.map_err(|_| AppError::Unavailable)?;
         self.require_embeddable(&owner, agent).await.map_err(|_| AppError::Unavailable)?;
 
-        let (id, _alone) = (ChatId(Uuid::now_v7()), self.guest_rates.admitting.lock().await);
+        let _alone = self.guest_rates.admitting.lock().await;
+        let request = prompt.request_id.filter(|request| request.len() >= UNGUESSABLE_LENGTH);
+        let mut id = request.map_or(ChatId(Uuid::now_v7()), |it| ChatId::derive(&[&agent.to_string(), &it, &text]));
+        if let Some(begun) = chat::Entity::find().filter(chat::Column::Id.eq(id.to_string())).one(&self.db.pool).await?
+        {
+            if self.has_only_just_begun(&begun).await? {
+                self.guest_rates.count(id.0, widget.messages_per_minute.max(2), MINUTE)?;
+                return self.issue(owner.user.no, GUEST, &begun.id, Some(TOKEN_DAYS * DAY)).await;
+            }
+            id = ChatId(Uuid::now_v7());
+        }
         self.require_room(agent, &widget).await?;
         self.guest_rates.count(agent.0, widget.new_guests_per_hour, 60 * MINUTE).map_err(|_| AppError::Unavailable)?;
         self.guest_rates.count(id.0, widget.messages_per_minute, MINUTE)?;
@@ -70,6 +85,13 @@ impl Hub {
         write.commit().await?;
         self.links.deliver_outbox(node);
         Ok(token)
+    }
+
+    /// Whether a guest's chat holds nothing but the first message, and the answer to it.
+    async fn has_only_just_begun(&self, chat: &chat::Model) -> Result<bool> {
+        let turns = turn::Entity::find().filter(turn::Column::Chat.eq(chat.no)).filter(turn::Column::Card.is_null());
+        let is_recent = chat.kind == ChatKind::Guest.as_str() && now() - chat.created_at < REPEAT_WITHIN;
+        Ok(is_recent && turns.count(&self.db.pool).await? == 1)
     }
 
     pub async fn send_as_guest(&self, token: &str, prompt: NewPrompt) -> Result<()> {

@@ -65,6 +65,26 @@ impl Hub {
         Ok(row.map(|row| serde_json::from_str(&row.body)).transpose()?.unwrap_or_default())
     }
 
+    /// The sites that may frame the widget's page, also while it is off, since the page then says so. Anyone may ask.
+    pub async fn widget_sites(&self, agent: AgentId) -> Result<Vec<String>> {
+        Ok(self.widget(agent).await?.origins)
+    }
+
+    /// The viewer's agents whose widgets turn guests away until midnight, with their names.
+    pub async fn widgets_out_of_budget(&self, viewer: &Viewer) -> Result<Vec<(AgentId, String)>> {
+        let mut spent_up = Vec::new();
+        for row in widget::Entity::find().all(&self.db.pool).await? {
+            let agent = row.agent.parse()?;
+            if self.node_of(viewer, agent, Access::Own).is_ok()
+                && let Ok((name, widget)) = self.open_widget(agent).await
+                && widget.daily_budget.is_reached_by(self.spent_by_guests(agent).await?)
+            {
+                spent_up.push((agent, name));
+            }
+        }
+        Ok(spent_up)
+    }
+
     /// Anyone may ask. With the agent's name.
     pub async fn open_widget(&self, agent: AgentId) -> Result<(String, Widget)> {
         let (widget, found) = (self.widget(agent).await?, self.agents.get(agent).filter(|(_, it)| !it.removed));

@@ -89,8 +89,8 @@ impl Node {
     /// A runtime finds the skills of its usual folders by itself, and the built-in agent is given them all.
     fn instructions_of(&self, profile: &Profile, skills: &[Skill]) -> Option<String> {
         let own = self.own_folder_of(profile.id);
-        let unknown =
-            skills.iter().filter(|it| profile.settings.runtime != Runtime::Builtin && it.folder.starts_with(&own));
+        let offered = skills.iter().filter(|skill| !skill.is_manual);
+        let unknown = offered.filter(|it| profile.settings.runtime != Runtime::Builtin && it.folder.starts_with(&own));
         let line = |it: &Skill| format!("\n- {} ({}/{MAIN_FILE}): {}", it.slug, it.folder.display(), it.description);
         let list = Some(unknown.map(line).collect::<String>()).filter(|list| !list.is_empty());
         let list = list.map(|list| format!("When one of these skills fits the task, first read its file:{list}"));

@@ -9,7 +9,8 @@ use model::{
 
 use super::{
     Awaited, Kept, RichText,
-    messenger::{Event, EventKind, Messenger, Update},
+    held::{Held, is_old},
+    messenger::{Event, EventKind, Message, Messenger, Update},
     words::words,
     worker::{Setback, Worker},
 };
@@ -20,7 +21,13 @@ enum Effect {
     Answer(RichText),
     Pair(Paired),
     NewChat,
-    Said { conversation: String, after: i64 },
+    Said {
+        conversation: String,
+        after: i64,
+    },
+    Hold(Held),
+    /// A held message is no longer held, and this came of it.
+    Release(EntryId, Box<Effect>),
 }
 
 /// `/name` or `/name@bot`, and not a path.
@@ -58,13 +65,14 @@ impl<M: Messenger> Worker<M> {
 
     async fn effect_of(&self, bot: &Kept, Event { place, is_group, person, kind }: Event) -> Result<Effect, Setback> {
         let (is_paired, words) = (bot.people.iter().any(|paired| paired.id == person.id), words(bot.settings.language));
-        let (id, text, files) = match kind {
-            EventKind::Message { id, text, files } => (id, text, files),
+        let message = match kind {
+            EventKind::Message(message) => message,
             EventKind::Press { id, request, allow } if is_paired => {
                 return self.press(bot, &place, &id, (request, allow)).await;
             }
             EventKind::Press { .. } => return Ok(Effect::Nothing),
         };
+        let text = &message.text;
         let last_word = text.split_whitespace().last().filter(|_| text.split_whitespace().count() <= 2);
         if last_word.zip(bot.live_code()).is_some_and(|(word, code)| word.eq_ignore_ascii_case(code)) {
             return Ok(Effect::Pair(person));
@@ -85,14 +93,19 @@ impl<M: Messenger> Worker<M> {
                 Effect::Nothing
             }
             // In a group, this is also how a person's joining is told.
-            _ if text.trim().is_empty() && files.is_empty() => match is_group {
+            _ if text.trim().is_empty() && message.files.is_empty() => match is_group {
                 true => Effect::Nothing,
                 false => Effect::Answer(RichText::plain(words.unsupported)),
             },
             _ => {
                 let text = text.replacen(first_word, command, 1);
                 let text = if is_group { format!("{text}\n\n— {}", person.name) } else { text };
-                self.say(bot, &place, format!("{} {id}", bot.line.username), text, files).await?
+                let message = Message { text, ..message };
+                if is_old(&message, now()) {
+                    Effect::Hold(Held { place, person: person.id, message })
+                } else {
+                    self.say(bot, &place, message).await?
+                }
             }
         })
     }
@@ -104,7 +117,13 @@ impl<M: Messenger> Worker<M> {
         id: &str,
         (request, allow): (EntryId, bool),
     ) -> Result<Effect, Setback> {
-        let (words, mut is_taken) = (words(bot.settings.language), false);
+        let words = words(bot.settings.language);
+        if let Some(held) = bot.line.held.iter().find(|held| held.place == place && held.id() == request) {
+            let effect = if allow { self.say(bot, place, held.message.clone()).await? } else { Effect::Nothing };
+            self.messenger.acknowledge(id, if allow { words.sent } else { words.discarded }).await;
+            return Ok(Effect::Release(request, Box::new(effect)));
+        }
+        let mut is_taken = false;
         let asks = |(_, awaited): &(&String, &Awaited)| awaited.place == place && awaited.asked.contains(&request);
         if let Some((conversation, _)) = bot.line.awaited.iter().find(asks) {
             is_taken = unless_away(self.relay(conversation, Act::Answer { request, allow }).await)?.is_ok();
@@ -114,16 +133,11 @@ impl<M: Messenger> Worker<M> {
         Ok(Effect::Nothing)
     }
 
-    async fn say(
-        &self,
-        bot: &Kept,
-        place: &str,
-        id: String,
-        text: String,
-        named: Vec<(String, String)>,
-    ) -> Result<Effect, Setback> {
-        let refusal =
-            |reason: &str| Effect::Answer(RichText::plain(reason).headed(words(bot.settings.language).not_sent));
+    async fn say(&self, bot: &Kept, place: &str, message: Message) -> Result<Effect, Setback> {
+        let Message { id, text, files: named, .. } = message;
+        let id = format!("{} {id}", bot.line.username);
+        let words = words(bot.settings.language);
+        let refusal = |reason: &str| Effect::Answer(RichText::plain(reason).headed(words.not_sent));
         let mut files = Vec::new();
         for (file, name) in named {
             match self.messenger.download(&file).await {
@@ -139,8 +153,11 @@ impl<M: Messenger> Worker<M> {
             result = self.relay(&id, act).await;
             conversation = id;
         }
-        Ok(unless_away(result)?
-            .map_or_else(|error| refusal(&error.to_string()), |news| Effect::Said { conversation, after: news.after }))
+        Ok(match unless_away(result)? {
+            Ok(news) => Effect::Said { conversation, after: news.after },
+            Err(AppError::BadAnswer(_)) => refusal(words.answers_do_not_fit),
+            Err(error) => refusal(&error.to_string()),
+        })
     }
 }
 
@@ -155,6 +172,11 @@ impl Kept {
                 self.people.push(person);
                 self.code = None;
                 self.say(&place, RichText::plain(&format!("{} {}", words.paired, words.help)));
+            }
+            Effect::Hold(held) => self.hold(held),
+            Effect::Release(id, effect) => {
+                self.line.held.retain(|held| held.id() != id);
+                self.apply(place, *effect);
             }
             Effect::NewChat => {
                 self.line.conversations.remove(&place);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::ids::EntryId;
+use model::{Millis, ids::EntryId};
 use serde::{Deserialize, Serialize};
 
 use super::RichText;
@@ -42,17 +42,21 @@ pub struct Event {
 }
 
 pub enum EventKind {
-    /// `files` has each one's id and name. With neither text nor files, it is of a kind that cannot be passed on.
-    Message {
-        id: String,
-        text: String,
-        files: Vec<(String, String)>,
-    },
-    Press {
-        id: String,
-        request: EntryId,
-        allow: bool,
-    },
+    Message(Message),
+    Press { id: String, request: EntryId, allow: bool },
+}
+
+/// With neither text nor files, it is of a kind that cannot be passed on. Stored as JSON while it is held.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: String,
+    pub text: String,
+    /// Each one's id and name.
+    pub files: Vec<(String, String)>,
+    /// By the messenger's clock.
+    pub sent_at: Millis,
+    /// The same for the files that were sent together.
+    pub album: Option<String>,
 }
 
 /// Stored as JSON.
@@ -60,7 +64,7 @@ pub enum EventKind {
 pub struct Outgoing {
     pub place: String,
     pub body: RichText,
-    /// A permission request, with the labels of the buttons that allow and deny it.
+    /// A permission request or a held message, with the labels of the buttons that allow and deny it.
     pub buttons: Option<(EntryId, [String; 2])>,
 }
 

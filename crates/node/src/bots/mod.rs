@@ -1,7 +1,9 @@
 //! An agent's bots, and what a person does to them.
 
 mod hearing;
+mod held;
 mod messenger;
+mod parts;
 mod rich;
 mod telegram;
 mod words;
@@ -55,6 +57,8 @@ struct Line {
     /// By conversation: those whose answer has not all been passed on.
     awaited: BTreeMap<String, Awaited>,
     outbox: VecDeque<Outgoing>,
+    /// Old messages that wait for a person to say whether they are still wanted.
+    held: VecDeque<held::Held>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -78,11 +82,16 @@ impl Kept {
     /// What it was about to send may have been sent since.
     pub fn settle_restored(&mut self) {
         self.settings.paused = true;
-        (self.line.awaited, self.line.outbox, self.code) = Default::default();
+        self.line.awaited.clear();
+        self.line.outbox.clear();
+        self.line.held.clear();
+        self.code = None;
     }
 
     fn live_code(&self) -> Option<&str> {
-        self.code.as_ref().filter(|(_, lapses)| *lapses > now()).map(|(code, _)| code.as_str())
+        // A code that was made under a clock that ran ahead must not last until that time.
+        let is_live = |lapses: Millis| (1..=CODE_LASTS).contains(&(lapses - now()));
+        self.code.as_ref().filter(|(_, lapses)| is_live(*lapses)).map(|(code, _)| code.as_str())
     }
 
     fn new_code(&mut self) {
@@ -98,6 +107,7 @@ impl Kept {
         self.people.retain(|paired| paired.id != person);
         self.line.awaited.retain(|_, awaited| !is_theirs(&awaited.place));
         self.line.outbox.retain(|message| !is_theirs(&message.place));
+        self.line.held.retain(|held| held.person != person);
     }
 }
 

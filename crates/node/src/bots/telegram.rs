@@ -8,7 +8,7 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::{
-    messenger::{Event, EventKind, Fault, Messenger, Outgoing, Update},
+    messenger::{Event, EventKind, Fault, Message, Messenger, Outgoing, Update},
     rich::{RichText, Style},
 };
 
@@ -182,11 +182,13 @@ fn event(update: &Value) -> Option<Event> {
                 (it["file_id"].text().to_owned(), it["file_name"].some_text().unwrap_or(name).to_owned())
             };
             let text = message.first_text(&["text", "caption"]).unwrap_or_default().to_owned();
-            EventKind::Message {
+            EventKind::Message(Message {
                 id: format!("{chat} {}", message["message_id"]),
                 text,
                 files: files.map(file).collect(),
-            }
+                sent_at: message["date"].count().saturating_mul(1000),
+                album: message["media_group_id"].owned_text(),
+            })
         }
     };
     Some(Event {

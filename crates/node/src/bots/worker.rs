@@ -14,7 +14,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     Kept, RichText,
-    messenger::{Fault, Messenger, Outgoing},
+    messenger::{Fault, Messenger, Outgoing, Update},
+    parts,
     words::words,
 };
 use crate::{Node, locked, now};
@@ -22,6 +23,8 @@ use crate::{Node, locked, now};
 /// Telegram keeps a message for a day. After a quiet week it numbers anew, and an old cursor could skip the next.
 const CURSOR_LASTS: Millis = 2 * 86_400_000;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// How long the next part of a long paste or an album is waited for.
+const NEXT_PART_WAIT: Duration = Duration::from_millis(1500);
 const TYPING_EVERY: Duration = Duration::from_secs(4);
 /// Telegram asks for no more than a message a second in one chat.
 const SENDING_GAP: Duration = Duration::from_secs(1);
@@ -119,11 +122,26 @@ impl<M: Messenger> Worker<M> {
         self.change(|bot| bot.line.username = username).await?;
         self.set_connected(true);
         loop {
-            let cursor = self.kept().await?.line.cursor.filter(|(_, time)| now() - time < CURSOR_LASTS);
-            for update in self.messenger.receive(cursor.as_ref().map(|(cursor, _)| cursor.as_str())).await? {
+            let cursor = self.kept().await?.line.cursor.filter(|(_, time)| (now() - time).abs() < CURSOR_LASTS);
+            for update in self.receive_whole(cursor.as_ref().map(|(cursor, _)| cursor.as_str())).await? {
                 Box::pin(self.hear(update)).await?;
             }
             *failures = 0;
+        }
+    }
+
+    /// The messenger gives the same updates again until the cursor passes them, so waiting for more parts loses nothing.
+    async fn receive_whole(&self, cursor: Option<&str>) -> Result<Vec<Update>, Fault> {
+        let mut known = 0;
+        loop {
+            let received = self.messenger.receive(cursor).await?;
+            let count = received.len();
+            let joined = parts::join(received, M::MAX_LENGTH);
+            if !joined.may_go_on || count <= known {
+                return Ok(joined.updates);
+            }
+            known = count;
+            sleep(NEXT_PART_WAIT).await;
         }
     }
 
@@ -218,8 +236,11 @@ impl Kept {
             };
             self.say(&awaited.place, body);
         }
-        for Asked { id, is_question, text } in news.asked.iter().filter(|it| !awaited.asked.contains(&it.id)) {
+        for Asked { id, is_question, has_several, text } in
+            news.asked.iter().filter(|it| !awaited.asked.contains(&it.id))
+        {
             let (body, buttons) = match is_question {
+                true if *has_several => (RichText::plain(text).headed(words.questions), None),
                 true => (RichText::plain(text).headed(words.question), None),
                 false if text.len() > MAX_REQUEST_BYTES => {
                     (RichText::plain(words.too_long_to_allow).headed(words.permission), None)

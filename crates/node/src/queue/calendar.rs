@@ -75,10 +75,14 @@ impl Window {
         Ok(PeakWindow { model: window.model.trim().to_owned(), weekdays, from, to, timezone: zone.name().into() })
     }
 
-    /// Gateways put a vendor before the name.
+    /// Gateways put a vendor before the name, and a runtime's list leaves out the date that ends a real id.
     pub fn covers(&self, model: &str) -> bool {
         let model = model.to_lowercase();
-        [model.as_str(), model.rsplit('/').next().unwrap_or_default()].iter().any(|name| fits(name, &self.pattern))
+        let without_vendor = model.rsplit('/').next().unwrap_or_default();
+        let dated = self.pattern.rsplit_once('-').filter(|(_, end)| end.len() == 8 && end.parse::<u32>().is_ok());
+        fits(&model, &self.pattern)
+            || fits(without_vendor, &self.pattern)
+            || dated.is_some_and(|(undated, _)| undated == without_vendor)
     }
 
     fn holds(&self, time: Millis) -> bool {

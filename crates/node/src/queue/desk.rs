@@ -15,13 +15,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     calendar::{Window, zone_named},
-    outage::{MAX_OUTAGES, resume_at},
+    outage::next_try,
     rows::{Row, Rows},
 };
-use crate::store::Turn;
+use crate::{skills::Renaming, store::Turn};
 
 const MAX_WINDOWS: usize = 50;
 const MAX_COMMAND_BYTES: usize = 16 << 10;
+/// When a background job ends, Claude takes a turn by itself, which is announced a moment later as another job.
+const BACKGROUND_SETTLES: Millis = 2000;
 
 /// Stored as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,25 @@ pub struct Job {
     pub fixes: u32,
     pub outages: u32,
     pub answered: bool,
+    /// Set once its turn has ended well and left background jobs running.
+    #[serde(default)]
+    pub background: Option<Background>,
+}
+
+/// The wait for the commands that a finished turn left running.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Background {
+    since: Millis,
+    /// When none was seen to run any more.
+    ended: Option<Millis>,
+}
+
+impl Background {
+    /// When the queue goes on, unless something changes.
+    pub fn until(self, settings: &AutoSend) -> Millis {
+        let limit = self.since + Millis::from(settings.background_seconds) * 1000;
+        self.ended.map_or(limit, |ended| limit.min(ended + BACKGROUND_SETTLES))
+    }
 }
 
 /// The check command is due after this thread's turn, if files have changed `since`.
@@ -72,8 +93,19 @@ pub struct Check {
 
 impl Job {
     pub fn new(thread: ThreadId, text: String, turn: Option<TurnId>, now: Millis) -> Self {
-        let (row, due, cap_from, fixes, outages, answered) = Default::default();
-        Self { thread, text, row, turn, due, began: now, cap_from, fixes, outages, answered }
+        Self {
+            thread,
+            text,
+            row: None,
+            turn,
+            due: None,
+            began: now,
+            cap_from: 0,
+            fixes: 0,
+            outages: 0,
+            answered: false,
+            background: None,
+        }
     }
 
     /// Some agents drop a prompt that failed, so it is always given again. A command works only at the very start.
@@ -90,10 +122,12 @@ impl Job {
 
 impl Desk {
     pub fn configure(&mut self, patch: AutoSendPatch, now: Millis) -> AppResult<()> {
+        let can_go_on_by_itself =
+            self.pause.as_ref().is_none_or(|pause| matches!(pause.cause, PauseCause::ChatCap | PauseCause::Unpriced));
         match patch.enabled.filter(|_| self.settings.enabled) {
             Some(true) if self.pause.is_some() => self.resume(Resume::Skip, now)?,
-            // Otherwise it would go on at midnight, or at a provider's reset.
-            Some(false) if self.pause.is_none() && self.job.as_ref().is_some_and(|job| job.due.is_some()) => {
+            // Otherwise it would go on at midnight, at a provider's reset, or when a limit is raised.
+            Some(false) if can_go_on_by_itself && self.job.as_ref().is_some_and(|job| job.due.is_some()) => {
                 self.halt(PauseCause::Stopped, None, now);
             }
             _ => {}
@@ -139,12 +173,18 @@ impl Desk {
     pub fn prompted(&mut self, turn: TurnId) {
         self.mark(RunOutcome::Running);
         if let Some(job) = &mut self.job {
-            (job.turn, job.due, self.pause) = (Some(turn), None, None);
+            if job.turn != Some(turn) {
+                job.background = None;
+            }
+            job.turn = Some(turn);
+            job.due = None;
+            self.pause = None;
         }
     }
 
     /// Follows the last turn of the job's thread. It may be a person's, who has then taken the job up.
-    pub fn observe(&mut self, turn: &Turn, now: Millis, machine: Tz) {
+    /// `runs_jobs` says whether that thread has commands running in the background.
+    pub fn observe(&mut self, turn: &Turn, runs_jobs: bool, now: Millis, machine: Tz) {
         if self.job.as_ref().is_none_or(|job| job.turn == Some(turn.id) && job.due.is_some()) {
             return;
         }
@@ -155,16 +195,29 @@ impl Desk {
             self.job = None;
         }
         let Some(job) = self.job.as_mut().filter(|_| turn.state.is_over()) else { return };
-        (job.due, job.answered) = (Some(now), job.answered || turn.ending.as_ref().is_none_or(|it| it.answered));
+        if turn.state == TurnState::Done {
+            if runs_jobs {
+                job.background = Some(Background { since: job.background.map_or(now, |it| it.since), ended: None });
+            } else if let Some(background) = &mut job.background {
+                background.ended.get_or_insert(now);
+            }
+            if job.background.is_none_or(|background| background.until(&self.settings) <= now) {
+                self.end_job(RunOutcome::Done, now);
+            }
+            return;
+        }
+        job.due = Some(now);
+        job.answered |= turn.ending.as_ref().is_none_or(|ending| ending.answered);
         match &turn.ending {
-            _ if turn.state == TurnState::Done => self.end_job(RunOutcome::Done, now),
             // The plan sees the limit too, and waits or pauses for it.
             Some(ending) if ending.failure.kind == FailureKind::Limit => {}
-            Some(ending) if ending.is_outage && job.outages < MAX_OUTAGES => {
-                job.due = Some(resume_at(&ending.failure.detail, ending.time, job.outages, machine));
-                job.outages += 1;
-            }
-            Some(ending) => self.halt(PauseCause::Failed, Some(ending.failure.clone()), now),
+            Some(ending) => match next_try(ending, job.outages, machine) {
+                Some(next) => {
+                    job.due = Some(next.time);
+                    job.outages = next.outages;
+                }
+                None => self.halt(PauseCause::Failed, Some(ending.failure.clone()), now),
+            },
             None if self.rows.have_work(now) => self.halt(PauseCause::Stopped, None, now),
             None => self.end_job(RunOutcome::Stopped, now),
         }
@@ -193,6 +246,10 @@ impl Desk {
     }
 
     pub fn resume(&mut self, way: Resume, now: Millis) -> AppResult<()> {
+        if way == Resume::Skip && self.job.as_ref().is_some_and(|job| job.background.is_some()) {
+            self.end_job(RunOutcome::Done, now);
+            return Ok(());
+        }
         let pause = self.pause.take();
         let Some(job) = self.job.as_mut().filter(|job| job.due.is_some()) else {
             // Only the commit after the last row can be skipped: each row asks for its own again.
@@ -226,6 +283,13 @@ impl Desk {
         let earlier = self.checks.extract_if(.., |earlier| earlier.folder == check.folder).next();
         check.since = earlier.map_or(check.since, |earlier| earlier.since.min(check.since));
         self.checks.push(check);
+    }
+
+    pub fn follow_skill(&mut self, renaming: &Renaming) {
+        self.rows.follow_skill(renaming);
+        if let Some(row) = self.job.as_mut().and_then(|job| job.row.as_mut()) {
+            row.follow_skill(renaming);
+        }
     }
 
     /// The chat was deleted.
@@ -263,6 +327,7 @@ fn checked(mut settings: AutoSend) -> AppResult<AutoSend> {
         (limits.iter().filter_map(|it| it.usd).all(|usd| (0.0..=1e9).contains(&usd)), "a limit cannot be negative"),
         (settings.autofix_tries <= 20, "AutoFix takes at most 20 tries"),
         ((1..=86_400).contains(&settings.silence_seconds), "the silence must be from a second to a day"),
+        (settings.background_seconds <= 86_400, "background jobs can be waited for a day at most"),
         ((1..=200).contains(&settings.max_title_length), "a title may be from 1 to 200 characters long"),
         (settings.peak_windows.len() <= MAX_WINDOWS, "an agent may have 50 peak windows"),
         (settings.check_command.len() <= MAX_COMMAND_BYTES, "the check command may take 16 KB"),

@@ -4,22 +4,18 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use model::{
-    error::AppError,
     ids::{AgentId, ChatId, RowId, TurnId},
-    link::{Finding, Inquiry},
     queue::{PauseCause, Waiting},
 };
 
 use super::{
-    desk::Job,
-    plan::{Facts, Step, plan},
+    desk::{Desk, Job},
+    plan::{Facts, Step, is_pause_over, plan},
 };
 use crate::{Node, locked, now, store::OwnTurn, workspace::top_of};
 
 /// For what gives no sign: a hold that lapses, a turn in a terminal, a machine that slept.
 const LOOK_EVERY: Duration = Duration::from_secs(3);
-const TITLE_WAIT: Duration = Duration::from_secs(10);
-const PLAIN_MESSAGE: &str = "Save work between queued prompts";
 
 struct Dispatcher {
     node: Arc<Node>,
@@ -48,13 +44,15 @@ impl Dispatcher {
     async fn step(&mut self) -> Result<Duration> {
         let (node, agent) = (self.node.clone(), self.agent);
         let mut turn = None;
+        let mut runs_jobs = false;
         if let Some(job) = &node.queues.desk(agent).job
             && let Some(last) = node.store.last_turn(job.thread).await?
         {
+            runs_jobs = node.runs_jobs(last.thread).await;
             turn = Some(node.with_handoffs(job.thread, last).await?);
         }
         node.change_desk(agent, |desk| {
-            turn.inspect(|turn| desk.observe(turn, now(), node.queues.machine_zone));
+            turn.inspect(|turn| desk.observe(turn, runs_jobs, now(), node.queues.machine_zone));
             // The last row was blanked.
             if !desk.rows.all.is_empty() && desk.settings.enabled {
                 desk.end_run_if_empty(now());
@@ -64,6 +62,9 @@ impl Dispatcher {
         .await?;
         let desk = node.queues.desk(agent);
         let facts = node.facts(agent, &desk).await?;
+        if self.end_needless_pause(&desk, &facts).await? {
+            return Ok(Duration::ZERO);
+        }
         let (step, reasons) = plan(&desk, &facts);
         self.show(&step, reasons, &facts);
         match step {
@@ -75,6 +76,7 @@ impl Dispatcher {
             Step::Halt(_) | Step::Prompt => self.see_to_job(&facts).await?,
             Step::Check(check) => node.run_check(agent, check).await?,
             Step::Send(_) | Step::LastCommit => {
+                self.learn_models(&desk).await?;
                 // Two agents may share a repository, and both have just seen it free.
                 let tree = node.queues.lock_of(top_of(Path::new(facts.folder.as_deref().unwrap_or_default())));
                 let _alone = tree.lock().await;
@@ -149,38 +151,37 @@ impl Dispatcher {
 
     /// Returns false if it was refused, which pauses the queue.
     async fn commit(&self, facts: &Facts) -> Result<bool> {
-        let node = self.node.clone();
-        let result = match &facts.folder {
-            _ if !node.queues.desk(self.agent).settings.commit_before_send => Ok(None),
-            Some(folder) => node.commit_all(folder, self.message(folder)).await,
-            None => Err(AppError::NoFolder),
+        let Some(refusal) = self.node.commit_between_rows(self.agent, facts.folder.as_deref()).await? else {
+            return Ok(true);
         };
-        let is_done = result.is_ok();
-        let change = node.change_desk(self.agent, |desk| {
-            match result {
-                Err(error) => desk.refuse(PauseCause::Commit, Some(error)),
-                Ok(commit) => {
-                    if std::mem::take(&mut desk.owes_commit)
-                        && let Some(item) = desk.run.last_mut()
-                    {
-                        item.commit = commit;
-                    }
-                }
+        let change = self.node.change_desk(self.agent, |desk| {
+            desk.refuse(PauseCause::Commit, Some(refusal));
+            Ok(())
+        });
+        change.await.map(|()| false)
+    }
+
+    /// Returns whether the queue was paused for a cause that has gone.
+    async fn end_needless_pause(&self, desk: &Desk, facts: &Facts) -> Result<bool> {
+        let Ok(profile) = self.node.agents.get(self.agent) else { return Ok(false) };
+        if !is_pause_over(desk, facts, |row| self.node.start_for(&profile, &row.into()).is_ok()) {
+            return Ok(false);
+        }
+        let change = self.node.change_desk(self.agent, |newest| {
+            // A person may have been quicker.
+            if newest == desk {
+                newest.pause = None;
             }
             Ok(())
         });
-        change.await.map(|()| is_done)
+        change.await.map(|()| true)
     }
 
-    /// The hub knows every chat and its newest title, but may be away, or behind on the one that has just ended.
-    async fn message(&self, folder: &str) -> String {
-        let top = top_of(Path::new(folder)).display().to_string();
-        let own = self.node.queues.desk(self.agent).last_finished.clone();
-        let hubs = match tokio::time::timeout(TITLE_WAIT, self.node.inquire(Inquiry::LastFinished(top))).await {
-            Ok(Ok(Finding::Finished(found))) => found,
-            _ => None,
-        };
-        let hubs = hubs.filter(|hubs| own.as_ref().is_none_or(|own| own.chat == hubs.chat || own.time < hubs.time));
-        hubs.or(own).map(|it| it.title).filter(|title| !title.is_empty()).unwrap_or(PLAIN_MESSAGE.to_owned())
+    /// Peak windows need to know what the default model and the aliases stand for, which only the runtime can say.
+    async fn learn_models(&self, desk: &Desk) -> Result<()> {
+        if !desk.settings.send_in_peak_hours && !desk.settings.peak_windows.is_empty() {
+            self.node.offer(self.agent, None, true).await?;
+        }
+        Ok(())
     }
 }

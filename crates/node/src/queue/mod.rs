@@ -2,8 +2,10 @@
 
 mod autofix;
 mod calendar;
+mod committing;
 mod desk;
 mod dispatcher;
+mod model_names;
 mod outage;
 mod plan;
 mod requests;

@@ -8,9 +8,10 @@ use model::Millis;
 use regex::Regex;
 
 use super::calendar::{local, moment, zone_named};
+use crate::store::Ending;
 
-/// In a row. After that the queue pauses.
-pub const MAX_OUTAGES: u32 = 12;
+/// In a row, with no time of a reset. After that the queue pauses.
+const MAX_OUTAGES: u32 = 12;
 const FIRST_PAUSE: Millis = 15_000;
 const LONGEST_PAUSE: Millis = 30 * 60_000;
 const HOUR: Millis = 3_600_000;
@@ -24,12 +25,40 @@ macro_rules! pattern {
     }};
 }
 
-/// `message` is the runtime's, at `time`. One that names no zone means the machine's.
+/// When a chat gets its prompt again.
+#[derive(Debug, PartialEq)]
+pub struct NextTry {
+    pub time: Millis,
+    /// How many outages in a row then lie behind it.
+    pub outages: u32,
+}
+
+/// `None` if waiting cannot help, or has not helped for too long. A reset that the agent names is always waited for.
+pub fn next_try(ending: &Ending, earlier_outages: u32, machine: Tz) -> Option<NextTry> {
+    if !ending.is_outage {
+        return None;
+    }
+    let time = match ending.resets_at.filter(|reset| *reset > ending.time) {
+        Some(reset) => with_backoff(Some(reset), ending.time, earlier_outages),
+        None if earlier_outages >= MAX_OUTAGES => return None,
+        None => resume_at(&ending.failure.detail, ending.time, earlier_outages, machine),
+    };
+    // What fails after so long a wait is a new outage.
+    let outages = if time - ending.time > LONGEST_PAUSE { 0 } else { earlier_outages + 1 };
+    Some(NextTry { time, outages })
+}
+
+/// For a runtime that tells of the reset only in words, if at all. `message` is the runtime's, at `time`. One that
+/// names no zone means the machine's.
 pub fn resume_at(message: &str, time: Millis, earlier_outages: u32, machine: Tz) -> Millis {
-    let backoff = LONGEST_PAUSE.min(FIRST_PAUSE << earlier_outages.min(20));
     let told =
         wait_in(message).map(|wait| time + wait).or_else(|| Some(clock_time_in(message, time, machine)? + MARGIN));
-    match told.filter(|told| (time..time + 32 * 24 * HOUR).contains(told)) {
+    with_backoff(told.filter(|told| (time..time + 32 * 24 * HOUR).contains(told)), time, earlier_outages)
+}
+
+fn with_backoff(told: Option<Millis>, time: Millis, earlier_outages: u32) -> Millis {
+    let backoff = LONGEST_PAUSE.min(FIRST_PAUSE << earlier_outages.min(20));
+    match told {
         // A short wait that has not helped twice is not believed again.
         Some(told) if earlier_outages < 2 => told,
         told => told.unwrap_or(0).max(time + backoff),

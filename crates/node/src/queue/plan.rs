@@ -6,6 +6,7 @@ use chrono_tz::Tz;
 use model::{
     Millis,
     autosend::Spent,
+    choice::Choice,
     ids::RowId,
     queue::{PauseCause, Reason, Waiting},
 };
@@ -13,6 +14,7 @@ use model::{
 use super::{
     calendar::{Window, day_around, month_around, peak_until},
     desk::{Check, Desk},
+    model_names::names_of,
     rows::Row,
 };
 
@@ -26,11 +28,17 @@ pub struct Facts {
     pub this_month: Spent,
     /// By the job's chat, since its cap began to count.
     pub in_chat: Spent,
+    /// The job's turn waits for a person's permission or answer.
+    pub needs_answer: bool,
     /// Unattended calls of today have no price.
     pub has_unpriced: bool,
+    /// The same, of any day. It is looked up only while the queue is paused.
+    pub had_unpriced: bool,
     pub folder: Option<String>,
     /// For a row that names none.
     pub usual_model: String,
+    /// The runtime's own list, which tells what an alias stands for.
+    pub models: Vec<Choice>,
     pub is_tree_busy: bool,
     /// The first check whose chat is not in a turn.
     pub ready_check: Option<Check>,
@@ -87,6 +95,26 @@ pub fn limit(desk: &Desk, facts: &Facts) -> Option<Step> {
     }
 }
 
+/// Whether the cause of the queue's pause has gone. `can_start` says whether a row could begin its chat now.
+pub fn is_pause_over(desk: &Desk, facts: &Facts, can_start: impl Fn(&Row) -> bool) -> bool {
+    let Some(pause) = &desk.pause else { return false };
+    match pause.cause {
+        PauseCause::ChatCap if desk.job.is_some() => limit(desk, facts) != Some(Step::Halt(PauseCause::ChatCap)),
+        // A new day gives the model no price.
+        PauseCause::Unpriced => {
+            let facts = Facts { has_unpriced: facts.had_unpriced, ..facts.clone() };
+            limit(desk, &facts) != Some(Step::Halt(PauseCause::Unpriced))
+        }
+        PauseCause::Commit => !desk.settings.commit_before_send,
+        PauseCause::CannotStart => match plan(&Desk { pause: None, ..desk.clone() }, facts).0 {
+            Step::Send(row) => desk.rows.get(row).is_ok_and(can_start),
+            _ => true,
+        },
+        // These need a person, for as long as there is anything to go on with.
+        _ => desk.job.is_none() && !desk.settings.enabled,
+    }
+}
+
 /// The next step, and for each row why it waits.
 pub fn plan(desk: &Desk, facts: &Facts) -> (Step, Vec<Waiting>) {
     let own = own_reasons(desk, facts);
@@ -111,7 +139,12 @@ fn next_step(desk: &Desk, facts: &Facts, own: &[Option<Waiting>], head: Option<u
         return wait(Reason::Paused);
     }
     if let Some(job) = &desk.job {
-        let Some(due) = job.due else { return wait(Reason::Running) };
+        if let Some(background) = job.background {
+            return Step::Wait(Waiting { reason: Reason::BackgroundJobs, until: Some(background.until(settings)) });
+        }
+        let Some(due) = job.due else {
+            return wait(if facts.needs_answer { Reason::NeedsAnswer } else { Reason::Running });
+        };
         let outage = (due > facts.now).then_some(Step::Wait(Waiting { reason: Reason::Outage, until: Some(due) }));
         return limit(desk, facts).or(outage).unwrap_or(Step::Prompt);
     }
@@ -138,7 +171,9 @@ fn own_reasons(desk: &Desk, facts: &Facts) -> Vec<Option<Waiting>> {
     let reason = |row: &Row| {
         let model = row.model.clone().unwrap_or(facts.usual_model.clone());
         let peak = peaks.entry(model).or_insert_with_key(|model| {
-            peak_until(&windows.iter().filter(|window| window.covers(model)).collect::<Vec<_>>(), facts.now)
+            let names = names_of(model, &facts.models);
+            let covering = windows.iter().filter(|window| names.iter().any(|name| window.covers(name)));
+            peak_until(&covering.collect::<Vec<_>>(), facts.now)
         });
         row.unfinished(facts.now).map(Waiting::from).or(peak.map(|until| Waiting { reason: Reason::PeakHours, until }))
     };

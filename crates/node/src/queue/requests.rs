@@ -14,13 +14,33 @@ use model::{
 use uuid::Uuid;
 
 use super::{Desk, rows::Row};
-use crate::{Node, agents::Profile, now, offers::defaults, skills, store::OwnTurn};
+use crate::{
+    Node,
+    agents::Profile,
+    now,
+    offers::defaults,
+    skills::{self, Skill},
+    store::OwnTurn,
+    workspace::top_of,
+};
+
+const TREE_IS_BUSY: &str =
+    "another chat is working in this repository, so the commit before sending cannot be made yet";
 
 /// A new chat's first prompt. Without a model, it takes the agent's usual one.
 pub struct Wanted<'a> {
     pub text: &'a str,
     pub model: Option<&'a String>,
     pub skill: Option<&'a String>,
+}
+
+/// A wanted prompt, checked against the agent's folder and skills as they are now.
+pub(super) struct Start {
+    folder: String,
+    text: String,
+    skill: Option<String>,
+    /// All that the agent has there.
+    skills: Vec<Skill>,
 }
 
 impl<'a> From<&'a Row> for Wanted<'a> {
@@ -79,6 +99,19 @@ impl Node {
         if !row.rivals.is_empty() || version.is_some_and(|version| version != row.version) {
             bail!(AppError::RowChanged);
         }
+        let folder = self.start_for(profile, &(&row).into())?.folder;
+        let top = top_of(Path::new(&folder));
+        let tree = self.queues.lock_of(top);
+        let commits = self.queues.desk(profile.id).settings.commit_before_send;
+        let _alone = if commits { Some(tree.lock().await) } else { None };
+        if commits {
+            if self.has_turn_in(top).await? {
+                bail!(AppError::Invalid(TREE_IS_BUSY.into()));
+            }
+            if let Some(refusal) = self.commit_between_rows(profile.id, Some(&folder)).await? {
+                bail!(refusal);
+            }
+        }
         let turn = self.turn_for(profile, (&row).into(), false).await?;
         let chat = ChatId(turn.thread.0);
         let sending = self.change_desk_and_prompt(profile.id, |desk| {
@@ -89,14 +122,21 @@ impl Node {
         sending.await.inspect_err(|_| self.drop_baseline(chat)).map(|()| chat)
     }
 
-    /// The first turn of a new chat. It also notes the state that the chat's folder begins in.
-    pub(crate) async fn turn_for(&self, profile: &Profile, row: Wanted<'_>, unattended: bool) -> AppResult<OwnTurn> {
+    pub(super) fn start_for(&self, profile: &Profile, row: &Wanted<'_>) -> AppResult<Start> {
         let folder = self.folder_for(profile, Some(self.queue_folder(profile).ok_or(AppError::NoFolder)?))?;
-        let (skills, mut text) = (self.skills(profile, Path::new(&folder)), checked_prompt(row.text, false)?);
+        let skills = self.skills(profile, Path::new(&folder));
+        let mut text = checked_prompt(row.text, false)?;
         let mut skill = row.skill.map(|slug| skills::find(&skills, slug).map(|it| it.slug.clone())).transpose()?;
         if let Some((slug, rest)) = take_skill_slug(&text, skills.iter().map(|skill| skill.slug.as_str())) {
-            (skill, text) = (Some(slug.to_owned()), rest);
+            skill = Some(slug.to_owned());
+            text = rest;
         }
+        Ok(Start { folder, text, skill, skills })
+    }
+
+    /// The first turn of a new chat. It also notes the state that the chat's folder begins in.
+    pub(crate) async fn turn_for(&self, profile: &Profile, row: Wanted<'_>, unattended: bool) -> AppResult<OwnTurn> {
+        let Start { folder, text, skill, skills } = self.start_for(profile, &row)?;
         let usual = defaults(profile, &skills);
         // Another model may not have that effort.
         let effort = usual.effort.filter(|_| row.model.is_none() || row.model == usual.model.as_ref());

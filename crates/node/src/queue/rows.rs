@@ -6,12 +6,13 @@ use model::{
     Millis,
     error::{AppError, AppResult},
     ids::RowId,
-    queue::{HOLD_RENEWAL, Keep, MAX_QUEUE_MB, MAX_ROWS, Reason, Resolution, Rival, RowPatch},
+    queue::{HOLD_RENEWAL, Keep, MAX_QUEUE_MB, MAX_ROWS, Reason, Resolution, Rival, RowPatch, UNDOABLE_ROWS},
 };
 use serde::{Deserialize, Serialize};
 
+use crate::skills::Renaming;
+
 const HOLD_LASTS: Millis = HOLD_RENEWAL * 7 / 2;
-const UNDOABLE: usize = 20;
 const REMEMBERED_AS_GONE: usize = 2 * MAX_ROWS;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,19 +39,36 @@ pub struct Row {
     pub rivals: Vec<((String, u64), Rival)>,
     /// Editors, and when each last said that it is writing.
     holds: Vec<(String, Millis)>,
+    /// Editors whose hold a person has ended. An open tab goes on renewing its hold, so only an edit brings it back.
+    #[serde(default)]
+    overruled: Vec<String>,
+}
+
+/// A hold from the future was made under a clock that has since been set back.
+fn is_fresh(since: Millis, now: Millis) -> bool {
+    (now - since).abs() < HOLD_LASTS
 }
 
 impl Row {
     fn new(id: RowId) -> Self {
-        let (text, model, skill, version, author, rivals, holds) = Default::default();
-        Self { id, text, model, skill, version, author, rivals, holds }
+        Self {
+            id,
+            text: String::new(),
+            model: None,
+            skill: None,
+            version: 0,
+            author: None,
+            rivals: Vec::new(),
+            holds: Vec::new(),
+            overruled: Vec::new(),
+        }
     }
 
     /// Why it must not be sent unattended.
     pub fn unfinished(&self, now: Millis) -> Option<Reason> {
         if !self.rivals.is_empty() {
             Some(Reason::Conflict)
-        } else if self.holds.iter().any(|(_, since)| now - since < HOLD_LASTS) {
+        } else if self.holds.iter().any(|(_, since)| is_fresh(*since, now)) {
             Some(Reason::Writing)
         } else if self.text.trim().is_empty() {
             Some(Reason::Empty)
@@ -60,6 +78,11 @@ impl Row {
     }
 
     fn change(&mut self, RowPatch { text, version, model, skill, editor, hold }: RowPatch, now: Millis) {
+        let only_renews = hold == Some(true) && text.is_none() && model.is_none() && skill.is_none();
+        if only_renews && self.overruled.contains(&editor) {
+            return;
+        }
+        self.overruled.retain(|other| *other != editor);
         if let Some(text) = text {
             self.write(text, editor.clone(), version.unwrap_or(self.version));
         }
@@ -68,7 +91,7 @@ impl Row {
         }
         if let Some(hold) = hold {
             // Whoever takes up a row that was left also answers for it.
-            self.holds.retain(|(holder, since)| *holder != editor && now - since < HOLD_LASTS);
+            self.holds.retain(|(holder, since)| *holder != editor && is_fresh(*since, now));
             self.holds.extend(hold.then_some((editor, now)));
         }
     }
@@ -92,6 +115,15 @@ impl Row {
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         (self.version, &self.model, &self.skill, &self.rivals)
             == (other.version, &other.model, &other.skill, &other.rivals)
+    }
+
+    pub fn follow_skill(&mut self, renaming: &Renaming) {
+        if let Some(skill) = &mut self.skill {
+            renaming.apply_to_slug(skill);
+        }
+        if let Some(text) = renaming.applied_to_prompt(&self.text) {
+            self.write(text, String::new(), self.version);
+        }
     }
 
     /// For another place in the queue.
@@ -149,7 +181,7 @@ impl Rows {
         let next = self.all.get(self.place_of(id)? + 1).map(|next| next.id);
         let row = Row { holds: Vec::new(), ..self.take(id)? };
         self.deleted.push_front((row, next));
-        self.deleted.truncate(UNDOABLE);
+        self.deleted.truncate(UNDOABLE_ROWS);
         Ok(())
     }
 
@@ -161,9 +193,17 @@ impl Rows {
         Ok(())
     }
 
+    /// With those that can still be brought back.
+    pub fn follow_skill(&mut self, renaming: &Renaming) {
+        for row in self.all.iter_mut().chain(self.deleted.iter_mut().map(|(row, _)| row)) {
+            row.follow_skill(renaming);
+        }
+    }
+
     pub fn confirm(&mut self, id: RowId) -> AppResult<()> {
         let place = self.place_of(id)?;
-        self.all[place].holds.clear();
+        let row = &mut self.all[place];
+        row.overruled.extend(row.holds.drain(..).map(|(editor, _)| editor));
         Ok(())
     }
 

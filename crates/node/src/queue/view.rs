@@ -6,6 +6,7 @@ use anyhow::Result;
 use model::{
     agent::Runtime,
     autosend::Spent,
+    chat::TurnState,
     ids::{AgentId, ThreadId},
     queue::{Queue, QueueRow, QueueState},
 };
@@ -30,6 +31,10 @@ impl Node {
         let (zone, folder) =
             (zone_named(&desk.settings.timezone).unwrap_or(self.queues.machine_zone), self.queue_folder(&profile));
         let usual_model = crate::offers::defaults(&profile, &[]).model.or(profile.state.catalogue.usual.model.clone());
+        let last_turn = match &desk.job {
+            Some(job) => self.store.last_turn(job.thread).await?,
+            None => None,
+        };
         let mut facts = Facts {
             now,
             zone,
@@ -39,8 +44,11 @@ impl Node {
                 Some(job) => self.store.spent_unattended(job.thread, job.cap_from).await?,
                 None => Spent::default(),
             },
+            needs_answer: last_turn.is_some_and(|turn| turn.state == TurnState::WaitingForPerson),
             has_unpriced: self.store.has_unpriced(agent, day_around(now, zone).0).await?,
+            had_unpriced: desk.pause.is_some() && self.store.has_unpriced(agent, 0).await?,
             usual_model: usual_model.unwrap_or_default(),
+            models: profile.state.catalogue.models.clone(),
             is_tree_busy: match &folder {
                 Some(folder) if desk.settings.commit_before_send => self.has_turn_in(top_of(Path::new(folder))).await?,
                 _ => false,
@@ -56,7 +64,7 @@ impl Node {
         Ok(facts)
     }
 
-    async fn has_turn_in(&self, top: &Path) -> Result<bool> {
+    pub(super) async fn has_turn_in(&self, top: &Path) -> Result<bool> {
         let mut folders = self.library.busy_folders();
         for turn in self.store.open_turns(None).await? {
             folders.extend(self.working_folder(&self.store.thread(turn.thread).await?).map(Into::into));

@@ -1,15 +1,18 @@
 //! What a person does to the files of an agent's skills, in its own folder of them and in its runtime's usual ones.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail, ensure};
 use model::{
     error::{AppError, MAX_ATTACHED_MB},
     ids::{AgentId, BlobId},
-    skill::{Expected, PackedFile, SkillAnswer, SkillFile, SkillItem, SkillPath, SkillPlace, SkillRequest},
+    skill::{Expected, MAIN_FILE, PackedFile, SkillAnswer, SkillFile, SkillItem, SkillPath, SkillPlace, SkillRequest},
 };
 
-use super::line_ends;
+use super::{Renaming, line_ends};
 use crate::{Node, agents::Profile, locked, resolved, workspace::files::Folder};
 
 const MAX_ITEMS: usize = 2000;
@@ -17,8 +20,21 @@ const MAX_DEPTH: usize = 16;
 const MAX_EDITED_BYTES: usize = 1 << 20;
 
 impl Node {
+    pub(crate) async fn use_skills(self: &Arc<Self>, agent: AgentId, request: SkillRequest) -> Result<SkillAnswer> {
+        let renaming = match &request {
+            SkillRequest::Move(from, to) => Renaming::by_move(from, to),
+            _ => None,
+        };
+        let node = self.clone();
+        let answer = tokio::task::spawn_blocking(move || node.use_skill_files(agent, request)).await??;
+        if let Some(renaming) = renaming {
+            self.follow_renaming(&renaming).await?;
+        }
+        Ok(answer)
+    }
+
     /// Blocks.
-    pub(crate) fn use_skills(&self, agent: AgentId, request: SkillRequest) -> Result<SkillAnswer> {
+    fn use_skill_files(&self, agent: AgentId, request: SkillRequest) -> Result<SkillAnswer> {
         let (profile, _alone) = (self.agents.get(agent)?, locked(&self.skill_edits));
         let open = |at: &SkillPath| self.open_place(&profile, &at.place);
         let mut answer = SkillAnswer::Done;
@@ -37,8 +53,11 @@ impl Node {
                 open(&at)?.write(&at.path, text.as_bytes())?;
                 answer = opened(text.as_bytes());
             }
-            SkillRequest::Move(at, to) => open(&at)?.rename(&at.path, &to)?,
-            SkillRequest::Remove(at) => open(&at)?.remove(&at.path)?,
+            SkillRequest::Move(at, to) => move_item(&open(&at)?, &at, &to)?,
+            SkillRequest::Remove(at) => {
+                open(&at)?.remove(&at.path)?;
+                remove_if_empty(&open(&at)?, at.slug())?;
+            }
             SkillRequest::Unpack(slug, files) => unpack(&self.open_place(&profile, "")?, &slug, &files)?,
         }
         self.agents_changed();
@@ -72,6 +91,26 @@ impl Node {
         };
         [String::new()].into_iter().chain(others).filter_map(listed).collect()
     }
+}
+
+fn move_item(place: &Folder, from: &SkillPath, to: &str) -> Result<()> {
+    place.rename(&from.path, to)?;
+    if let Some(renaming) = Renaming::by_move(from, to) {
+        let main_file = format!("{}/{MAIN_FILE}", renaming.new);
+        let text = place.read(&main_file).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        if let Some(renamed) = text.and_then(|text| renaming.applied_to_main_file(&text)) {
+            place.write(&main_file, renamed.as_bytes())?;
+        }
+    }
+    remove_if_empty(place, from.slug())
+}
+
+/// A skill goes with its last file. A listing leaves `.git` out, so that is asked for by name.
+fn remove_if_empty(place: &Folder, slug: &str) -> Result<()> {
+    if place.list(slug).is_ok_and(|items| items.is_empty()) && !place.has(&format!("{slug}/.git")) {
+        place.remove(slug)?;
+    }
+    Ok(())
 }
 
 /// Returns whether it listed all. Installed packages are no part of a skill.

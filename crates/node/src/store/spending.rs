@@ -16,8 +16,9 @@ use sea_orm::{
 use super::{Store, Thread, tables::spending};
 use crate::now;
 
+const DAY: Millis = 86_400_000;
 /// Longer than any month.
-const KEPT_FOR: Millis = 62 * 86_400_000;
+const KEPT_FOR: Millis = 62 * DAY;
 
 impl Store {
     /// A call that is known gets its newer figures. Each comes with its cost.
@@ -59,12 +60,11 @@ impl Store {
     }
 
     pub async fn spent_by(&self, agent: AgentId, since: Millis) -> Result<Spent> {
-        self.sum(spending::Entity::find().filter(spending::Column::Agent.eq(agent.to_string())), since).await
+        self.sum(calls_so_far(agent), since).await
     }
 
     pub async fn has_unpriced(&self, agent: AgentId, since: Millis) -> Result<bool> {
-        let calls = spending::Entity::find().filter(spending::Column::Agent.eq(agent.to_string()));
-        Ok(self.sum(calls.filter(spending::Column::Unattended.eq(true)), since).await?.has_unpriced)
+        Ok(self.sum(calls_so_far(agent).filter(spending::Column::Unattended.eq(true)), since).await?.has_unpriced)
     }
 
     pub async fn spent_unattended(&self, chat: ThreadId, since: Millis) -> Result<Spent> {
@@ -85,4 +85,10 @@ impl Store {
             has_unpriced: unpriced > Some(0),
         })
     }
+}
+
+/// Calls that a wrong clock dated days ahead would else fill every budget until then.
+fn calls_so_far(agent: AgentId) -> Select<spending::Entity> {
+    let own = spending::Entity::find().filter(spending::Column::Agent.eq(agent.to_string()));
+    own.filter(spending::Column::Time.lt(now() + DAY))
 }

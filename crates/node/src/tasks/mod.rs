@@ -16,11 +16,18 @@ use model::{
     task::{Condition, Run, RunStatus, Task, TaskAnswer, TaskPatch, TaskRequest, TaskSettings},
     text::{checked_name, checked_prompt},
 };
-use schedule::Schedule;
+use schedule::{Schedule, was_clock_corrected};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Node, agents::Profile, bots, locked, now, queue::zone_named, skills, store::Record};
+use crate::{
+    Node,
+    agents::Profile,
+    bots, locked, now,
+    queue::zone_named,
+    skills::{self, Renaming},
+    store::Record,
+};
 
 const MAX_TASKS: usize = 200;
 /// It is an argument of `sh`, and Linux takes 128 KB in one.
@@ -95,8 +102,8 @@ impl Node {
     }
 
     async fn show_task(&self, Kept { id, settings, done, .. }: Kept) -> Result<Task> {
-        let next_runs =
-            self.foresee(&settings.cron, &settings.timezone, done.max(now())).ok().filter(|_| !settings.paused);
+        let after = if was_clock_corrected(done, now()) { now() } else { done.max(now()) };
+        let next_runs = self.foresee(&settings.cron, &settings.timezone, after).ok().filter(|_| !settings.paused);
         let last_run = self.store.last_record(id.0).await?.map(|run| Run { output: String::new(), ..run });
         Ok(Task { id, settings, next_runs: next_runs.unwrap_or_default(), last_run })
     }
@@ -171,7 +178,24 @@ impl Node {
         Ok(task)
     }
 
+    pub(crate) async fn let_tasks_follow_skill(&self, agent: AgentId, renaming: &Renaming) -> Result<()> {
+        let _alone = self.duties.changing.lock().await;
+        let follow = |Kept { settings, .. }: &mut Kept| {
+            renaming.apply_to_slug(&mut settings.skill);
+            if let Some(prompt) = renaming.applied_to_prompt(&settings.prompt) {
+                settings.prompt = prompt;
+            }
+        };
+        for task in self.store.records::<Kept>(Some(agent.0)).await? {
+            self.store.change_record(task.id.0, follow).await?;
+        }
+        self.duties_changed();
+        Ok(())
+    }
+
     pub(crate) async fn start_tasks(self: &Arc<Self>) -> Result<()> {
+        // Only a crash leaves anything there.
+        let _ = std::fs::remove_dir_all(self.scripts_folder());
         for Kept { id, .. } in self.store.records(None).await? {
             // A script is not run again. A prompt has its own fate, which the worker follows.
             let last = self.store.last_record::<Run>(id.0).await?;

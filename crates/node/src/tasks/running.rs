@@ -16,7 +16,11 @@ use model::{
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::{Kept, condition, schedule::Schedule, script::SHOWN_BYTES};
+use super::{
+    Kept, condition,
+    schedule::{Schedule, was_clock_corrected},
+    script::SHOWN_BYTES,
+};
 use crate::{Node, locked, now, queue::Wanted};
 
 const RUNS_KEPT: u64 = 50;
@@ -57,6 +61,11 @@ impl Node {
         }
         if task.settings.paused {
             return Ok(Duration::from_secs(3600));
+        }
+        if was_clock_corrected(task.done, now()) {
+            self.store.change_record(id.0, |task: &mut Kept| task.done = now()).await?;
+            self.duties_changed();
+            return Ok(Duration::ZERO);
         }
         let schedule = Schedule::new(&task.settings.cron, &task.settings.timezone, self.queues.machine_zone)?;
         if let Some(due) = schedule.due(task.done, now()) {
@@ -120,7 +129,8 @@ impl Node {
         let (settings, mut text, mut mark) = (&task.settings, task.settings.prompt.clone(), None);
         if !settings.script.is_empty() {
             let (output, ending) = self.run_script(task, run).await?;
-            (run.output, run.exit_code) = (without_middle(&output, SHOWN_BYTES), ending.ok().flatten());
+            run.output = condition::excerpt(&settings.notify_if, &output, SHOWN_BYTES);
+            run.exit_code = ending.ok().flatten();
             let fault = ending.err();
             // With no time left, only a notification can follow.
             if fault == Some(RunFault::Stopped) || (fault.is_some() && !text.is_empty()) {
@@ -137,7 +147,8 @@ impl Node {
                 return self.note_output(task, mark).await.map(|()| fault);
             }
             let code = run.exit_code.map(|code| format!(" exit_code=\"{code}\"")).unwrap_or_default();
-            text += &format!("\n\n<output{code}>\n{}\n</output>", without_middle(output.trim_end(), PROMPTED_BYTES));
+            let excerpt = condition::excerpt(&settings.notify_if, output.trim_end(), PROMPTED_BYTES);
+            text += &format!("\n\n<output{code}>\n{excerpt}\n</output>");
         }
         if self.is_out_of_budget(task.agent).await? {
             return Ok(Some(RunFault::Budget));

@@ -16,6 +16,14 @@ use crate::queue::{local, zone_named};
 /// Missed slots are counted up to this many.
 const MAX_COUNTED: usize = 100_000;
 
+/// A clock that goes back by more than this was wrong, and what ran under it does not count.
+const LARGEST_ADJUSTMENT: Millis = 3_600_000;
+
+/// Whether the slot that ran last lies so far ahead that the clock must have been corrected since.
+pub fn was_clock_corrected(done: Millis, now: Millis) -> bool {
+    done - now > LARGEST_ADJUSTMENT
+}
+
 pub struct Schedule {
     cron: Cron,
     zone: Tz,

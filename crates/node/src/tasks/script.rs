@@ -1,16 +1,21 @@
 //! Runs a task's script in the agent's folder, with its variables and in its sandbox.
 
-use std::{path::Path, time::Duration};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Result;
 use model::{
     task::{Run, RunFault},
-    text::{without_ansi, without_middle},
+    text::{folder_name, without_ansi, without_middle},
 };
+use tempfile::NamedTempFile;
 use tokio::io::AsyncReadExt;
 
 use super::Kept;
-use crate::{Node, locked, process};
+use crate::{Node, locked, process, sandbox::Mount};
 
 pub const SHOWN_BYTES: usize = 16 << 10;
 /// Conditions look at all of it, so a script that prints more is ended.
@@ -21,17 +26,54 @@ fn as_text(output: &[u8]) -> String {
     without_ansi(String::from_utf8_lossy(output).replace("\r\n", "\n"))
 }
 
+/// Lines that end in CR alone are one line to a shell, and all of it a comment if the first is.
+/// In a script that has other line ends, a CR is meant.
+fn with_unix_line_ends(script: &str) -> String {
+    if script.contains('\n') { script.to_owned() } else { script.replace('\r', "\n") }
+}
+
+/// The program that a `#!` line names, with its arguments. One that is not at its path is looked for by its name.
+fn interpreter_of(script: &str) -> Option<Vec<String>> {
+    let mut words = script.lines().next()?.strip_prefix("#!")?.split_whitespace();
+    let path = words.next()?;
+    let program = if Path::new(path).exists() { path } else { folder_name(path) };
+    Some([program].into_iter().chain(words).map(str::to_owned).collect())
+}
+
 impl Node {
+    /// Holds the scripts that are running: a file is the one way in which every interpreter takes them.
+    pub(super) fn scripts_folder(&self) -> PathBuf {
+        self.folder.join("scripts")
+    }
+
+    fn save_script(&self, script: &str) -> Result<NamedTempFile> {
+        std::fs::create_dir_all(self.scripts_folder())?;
+        let mut file = tempfile::Builder::new().prefix("task-").tempfile_in(self.scripts_folder())?;
+        writeln!(file, "{script}")?;
+        Ok(file)
+    }
+
     /// Gives all that it printed, and its exit code or why it was ended.
     pub(super) async fn run_script(&self, task: &Kept, run: &Run) -> Result<(String, Result<Option<i32>, RunFault>)> {
         let profile = self.agents.get(task.agent)?;
         let folder = self.folder_for(&profile, None)?;
         self.guard.check_unmoved(Path::new(profile.settings.folder.as_ref().unwrap_or(&folder)))?;
-        let (sandbox, script) = (self.guard.around(Some(Path::new(&folder)))?, &task.settings.script);
+        let mut sandbox = self.guard.around(Some(Path::new(&folder)))?;
+        let script = with_unix_line_ends(&task.settings.script);
         let mut shell = ["/bin/sh", "-c", "exec \"$@\" 2>&1", "task"].map(str::to_owned).to_vec();
-        // Other interpreters take no `-c`, but a script for bash must not be given to `sh`.
-        let is_bash = script.lines().next().is_some_and(|first| first.starts_with("#!") && first.contains("bash"));
-        shell.extend([if is_bash { "bash" } else { "/bin/sh" }, "-c", script].map(str::to_owned));
+        // It is removed when this function ends.
+        let mut file = None;
+        match interpreter_of(&script) {
+            None => shell.extend(["/bin/sh".to_owned(), "-c".to_owned(), script]),
+            Some(interpreter) => {
+                let saved = file.insert(self.save_script(&script)?);
+                if let Some(sandbox) = &mut sandbox {
+                    sandbox.allow(saved.path(), Mount::Read);
+                }
+                shell.extend(interpreter);
+                shell.push(saved.path().display().to_string());
+            }
+        }
         let (mut process, stdin, mut stdout) =
             process::launch(&shell, Path::new(&folder), (&self.env_of(&profile), sandbox.as_ref()))?;
         drop(stdin);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use model::{
+    agent::Runtime,
     entry::{Failure, FailureKind, image_type},
     link::Attachment,
     workspace::ATTACHMENTS_FOLDER,
@@ -30,6 +31,13 @@ pub struct Prompt {
     pub briefs: bool,
 }
 
+/// Whether what is sent depends on the session's commands, which it lists a moment after it opens.
+pub fn needs_commands(agent: &Profile, thread: &Thread, turn: &Turn) -> bool {
+    let has_new_skill = thread.state.choices.skill != thread.state.skill_told;
+    let may_load_skill = has_new_skill && matches!(agent.settings.runtime, Runtime::Claude | Runtime::Codex);
+    may_load_skill || (turn.text.starts_with('/') && (thread.state.needs_briefing || has_new_skill))
+}
+
 pub fn compose(
     node: &Node,
     agent: &Profile,
@@ -54,8 +62,14 @@ pub fn compose(
                 .and_then(|past| if thread.state.is_copy { past.fork?.rest } else { Some(past.recap) }),
         );
     }
+    let mut words = turn.text.clone();
     if briefs && thread.state.choices.skill != thread.state.skill_told {
-        texts.push(skill_text(node, agent, thread, &session.launch.folder, &turn.text)?);
+        texts.extend(thread.state.skill_told.as_ref().map(|slug| format!("The skill \"{slug}\" no longer applies.")));
+        match skill_call(node, agent, thread, session, &turn.text)? {
+            Some(SkillCall::Command(command)) => words = format!("{command} {words}"),
+            Some(SkillCall::Text(text)) => texts.push(text),
+            None => {}
+        }
     }
     let text = |text: String| json!({"type": "text", "text": text});
     let mut blocks: Vec<_> = texts.into_iter().map(|it| text(it + "\n\n")).collect();
@@ -82,29 +96,53 @@ pub fn compose(
         blocks
             .extend(image.map(|kind| json!({"type": "image", "mimeType": kind, "data": STANDARD.encode(&file.bytes)})));
     }
-    if !turn.text.trim().is_empty() {
-        blocks.insert(if briefs { blocks.len() } else { 0 }, text(turn.text.clone()));
+    if !words.trim().is_empty() {
+        blocks.insert(if briefs { blocks.len() } else { 0 }, text(words));
     }
     Ok(Prompt { blocks, briefs })
 }
 
-/// Each runtime calls a skill in its own way, and only from its own folders. Its text works in all of them.
-fn skill_text(node: &Node, agent: &Profile, thread: &Thread, folder: &str, arguments: &str) -> Result<String, Failure> {
-    let earlier = thread
-        .state
-        .skill_told
-        .as_ref()
-        .map(|slug| format!("The skill \"{slug}\" no longer applies. "))
-        .unwrap_or_default();
-    let Some(slug) = &thread.state.choices.skill else { return Ok(earlier) };
-    let all = node.skills_for(agent, folder, thread.state.private.is_some());
-    let found =
-        skills::find(&all, slug).ok().and_then(|skill| Some((skill.folder.display(), node.skill_body(agent, skill)?)));
-    let (place, body) = found.ok_or_else(|| Failure { kind: FailureKind::SkillMissing, detail: slug.clone() })?;
-    let body = body.replace("$ARGUMENTS", arguments);
-    Ok(format!(
-        "{earlier}Follow the skill \"{slug}\" in this chat. Its files are in {place}.\n<skill>\n{body}\n</skill>"
-    ))
+/// How a chat's skill is brought in.
+enum SkillCall {
+    /// It goes before the person's words, in the last block, which is where Claude looks for a command.
+    Command(String),
+    /// A block of its own.
+    Text(String),
+}
+
+/// Claude and Codex load their own skills, and so heed all of the front matter. OpenCode's command would run the
+/// person's lines together and Gemini has none, so they get the skill's text, as all do for a skill that they lack.
+fn skill_call(
+    node: &Node,
+    agent: &Profile,
+    thread: &Thread,
+    session: &Session,
+    arguments: &str,
+) -> Result<Option<SkillCall>, Failure> {
+    let Some(slug) = &thread.state.choices.skill else { return Ok(None) };
+    let folder = &session.launch.folder;
+    let is_private = thread.state.private.is_some();
+    let missing = || Failure { kind: FailureKind::SkillMissing, detail: slug.clone() };
+    let all = node.skills_for(agent, folder, is_private);
+    let skill = skills::find(&all, slug).map_err(|_| missing())?;
+    let instructions = node.instructions_in(agent, skill, Path::new(folder)).ok_or_else(missing)?.map_err(|fault| {
+        Failure { kind: FailureKind::Launch, detail: format!("The skill \"{slug}\" cannot be read: {fault}.") }
+    })?;
+    let is_listed = |name: &str| session.options.commands.iter().flatten().any(|command| command.id == name);
+    let can_load = instructions.is_runtimes_own && !is_private;
+    Ok(Some(match agent.settings.runtime {
+        Runtime::Claude if can_load && is_listed(slug) => SkillCall::Command(format!("/{slug}")),
+        Runtime::Codex if can_load && is_listed(&format!("${slug}")) => {
+            SkillCall::Text(format!("Follow the skill ${slug} in this chat."))
+        }
+        _ => {
+            let place = skill.folder.display();
+            let body = instructions.body.replace("$ARGUMENTS", arguments);
+            SkillCall::Text(format!(
+                "Follow the skill \"{slug}\" in this chat. Its files are in {place}.\n<skill>\n{body}\n</skill>"
+            ))
+        }
+    }))
 }
 
 fn folder_of(thread: &Thread) -> String {

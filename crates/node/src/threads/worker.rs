@@ -260,9 +260,7 @@ impl Worker {
             () = stopped => return Ok((Outcome::Stopped, None)),
         };
         let thread = node.store.thread_for(turn).await?;
-        if turn.text.starts_with('/')
-            && (thread.state.needs_briefing || thread.state.choices.skill != thread.state.skill_told)
-        {
+        if prompt::needs_commands(&agent, &thread, turn) {
             session.wait_for_commands().await;
         }
         let mut prompt = prompt::compose(&node, &agent, &thread, session, turn, files)?;

@@ -3,6 +3,7 @@
 mod clock;
 mod fuzzing;
 mod merging;
+mod waiting;
 
 use chrono::DateTime;
 use chrono_tz::Tz;
@@ -32,9 +33,12 @@ fn facts(now: Millis) -> Facts {
         today,
         this_month,
         in_chat,
+        needs_answer: false,
         has_unpriced: false,
+        had_unpriced: false,
         folder,
         usual_model,
+        models: Vec::new(),
         is_tree_busy: false,
         ready_check: None,
     }
