@@ -72,7 +72,7 @@ pub fn edit(modal: Modal, agent: AgentId) {
                 view! {
                     <li class="note warning">
                         <div role="alert">
-                            <p>{t().automation.delete_label_question}</p>
+                            <p>{t().delete_label_question}</p>
                             <div class="actions">{button("button", t().cancel, errand, move || doomed.set(None))}{inputs::delete_button(errand, delete)}</div>
                         </div>
                     </li>

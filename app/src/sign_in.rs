@@ -47,7 +47,7 @@ fn link_button() -> AnyView {
             <button class="button primary" autofocus>{t().sign_in}</button>
         </form>
     };
-    gate("MultiAgent", t().isolation.link_works_once, "/login", form.into_any())
+    gate("MultiAgent", t().link_works_once, "/login", form.into_any())
 }
 
 fn next_page() -> Option<String> {

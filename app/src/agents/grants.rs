@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub fn fields(runtime: Runtime, grants: &Grants) -> AnyView {
-    let words = &t().isolation;
+    let words = t();
     let has_providers = matches!(runtime, Runtime::Opencode | Runtime::Codex);
     view! {
         <details class="more" open={*grants != Grants::default()}>

@@ -145,8 +145,8 @@ impl ProviderFields {
         let key_note = move || {
             let choose = move |event| needs_no_key.set(event_target_checked(&event));
             view! {
-                <p class="note warning" role="status">{icon(LuCircleAlert)}<span>{t().isolation.type_key_again}</span></p>
-                <label class="option"><input type="checkbox" prop:checked=needs_no_key on:change=choose /><span>{t().isolation.server_needs_no_key}</span></label>
+                <p class="note warning" role="status">{icon(LuCircleAlert)}<span>{t().type_key_again}</span></p>
+                <label class="option"><input type="checkbox" prop:checked=needs_no_key on:change=choose /><span>{t().server_needs_no_key}</span></label>
             }
         };
         let (url, window) = saved.map(|it| (Some(it.base_url), it.context_window)).unwrap_or_default();

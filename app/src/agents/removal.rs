@@ -19,7 +19,7 @@ pub fn open(modal: Modal, id: AgentId) {
 }
 
 fn question(modal: Modal, agent: &Agent) -> AnyView {
-    let words = &t().isolation;
+    let words = t();
     let counts = [
         (words.queued_prompts_that_go, agent.belongings.queued_prompts),
         (words.tasks_that_go, agent.belongings.tasks),

@@ -71,7 +71,7 @@ fn form(modal: Modal, agent: AgentId, shares: &[Share], people: Vec<Person>) -> 
         <form class="stack" on:submit=save>
             {hint(t().share_hint)}
             <ul class="items">{rows}</ul>
-            <p class="note warning">{icon(LuTriangleAlert)}<span>{t().isolation.prompt_gives_a_shell}</span></p>
+            <p class="note warning">{icon(LuTriangleAlert)}<span>{t().prompt_gives_a_shell}</span></p>
             {modal.footer(errand, go.into_any())}
         </form>
     }

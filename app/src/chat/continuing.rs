@@ -54,7 +54,7 @@ pub fn pass(modal: Modal, chat: &Chat) {
             <form class="stack" on:submit=save>
                 {fetched(fetch_agents, select)}
                 {(!private).then(|| text_field(t().folder, "folder", folder.clone(), ""))}
-                {hint(if private { t().access.pass_gives_in_private } else { t().access.pass_gives })}
+                {hint(if private { t().pass_gives_in_private } else { t().pass_gives })}
                 {fetched(move || remote::fetch_recap(id), recap)}
                 {modal.footer(errand, go.into_any())}
             </form>

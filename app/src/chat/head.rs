@@ -169,11 +169,11 @@ impl Audience {
         }
         let Some(readers) = &chat.readers else { return Self::Alone };
         let name = |reader: &Reader| {
-            if reader.partial { fill(t().access.sees_a_part, &reader.name) } else { reader.name.clone() }
+            if reader.partial { fill(t().sees_a_part, &reader.name) } else { reader.name.clone() }
         };
         let owner = (!chat.own).then(|| chat.owner.clone());
         let readers = readers.iter().filter(|reader| reader.name != *viewer).map(name);
-        let limit = if chat.own { t().access.share_has_ended } else { t().access.you_see_a_part };
+        let limit = if chat.own { t().share_has_ended } else { t().you_see_a_part };
         Self::Team { others: owner.into_iter().chain(readers).collect(), limit: chat.partial.then_some(limit) }
     }
 
@@ -187,10 +187,10 @@ impl Audience {
             Self::Team { others, limit } => {
                 let names = others.join(", ");
                 let readers = match others.len() {
-                    0 => mark(icons::LuUser, t().access.only_you_see.to_owned()),
-                    1..=MAX_NAMED_READERS => mark(icons::LuUsers, fill(t().access.also_seen_by, names)),
+                    0 => mark(icons::LuUser, t().only_you_see.to_owned()),
+                    1..=MAX_NAMED_READERS => mark(icons::LuUsers, fill(t().also_seen_by, names)),
                     count => {
-                        let summary = plural(t().access.seen_by_many, count as u64);
+                        let summary = plural(t().seen_by_many, count as u64);
                         view! { <details class="audience"><summary class="link">{summary}</summary>{names}</details> }
                             .into_any()
                     }

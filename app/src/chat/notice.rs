@@ -112,7 +112,7 @@ fn recapped(state: ChatState, id: EntryId, cause: RecapCause, agent: &str) -> An
         RecapCause::CannotFork => t().recap_cannot_fork,
         RecapCause::NewAgent => t().recap_new_agent,
         RecapCause::WorktreeRemoved => t().recap_worktree,
-        RecapCause::Member => t().isolation.recap_member,
+        RecapCause::Member => t().recap_member,
     };
     let (modal, chat) = (Modal::get(), state.id);
     let told = |entry: model::entry::Entry| match entry.body {

@@ -24,7 +24,7 @@ pub fn TimelinePage() -> impl IntoView {
         let id = data.read_untracked().0.id;
         let step = move |Leg { entry_id, prompt, card, author, millis, spend, call_chat_id, .. }| {
             let (glyph, asker) =
-                if call_chat_id.is_some() { (LuWorkflow, t().access.called) } else { (LuUser, t().role_user) };
+                if call_chat_id.is_some() { (LuWorkflow, t().called) } else { (LuUser, t().role_user) };
             let cause = match card {
                 Some(card) => handoff::card(&card),
                 None => view! { <p class="asked">{icon(glyph)}<span><b>{asker}</b><small>{prompt}</small></span></p> }

@@ -40,7 +40,7 @@ pub fn card(opened: RwSignal<Opened>) -> AnyView {
             </header>
             {hint(t().widget_hint)}
             {obstacle.map(|it| view! { <p class="note" class:warning=is_on>{icon(LuInfo)}<span>{t().error(&it)}</span></p> })}
-            {is_spent.then(|| view! { <p class="note warning">{icon(LuInfo)}<span>{t().automation.guests_turned_away}</span></p> })}
+            {is_spent.then(|| view! { <p class="note warning">{icon(LuInfo)}<span>{t().guests_turned_away}</span></p> })}
             {is_on.then(|| (
                 command_box(embedding.script_tag),
                 hint(format!("{}: {}", t().widget_sites, embedding.widget.origins.join(", "))),

@@ -110,7 +110,7 @@ fn content(opened: RwSignal<Opened>, is_running: Memo<bool>, notice: RwSignal<Op
         let library = opened.get().library;
         let mut chips = editor.draft.get().items;
         chips.retain(|chip| library.iter().all(|agent| agent.id != chip.agent_id));
-        let note = |chip: Chip| view! { <p class="note warning">{icon(LuTriangleAlert)}<span>{fill(t().access.subagent_is_gone, chip.name)}</span></p> };
+        let note = |chip: Chip| view! { <p class="note warning">{icon(LuTriangleAlert)}<span>{fill(t().subagent_is_gone, chip.name)}</span></p> };
         chips.into_iter().map(note).collect_view()
     };
     let add = move |event| {

@@ -130,12 +130,12 @@ fn body(data: RwSignal<ListData>, query: Memo<ListQuery>, path: Memo<String>) ->
         let first =
             previous.clone().filter(|page| page.cursor.is_some()).map(|page| ListQuery { cursor: None, ..page });
         let next = data.read().page.next_cursor.as_ref().map(|cursor| query.next_page(cursor));
-        [(first, t().first_page), (previous, t().automation.previous_page), (next, t().next_page)]
+        [(first, t().first_page), (previous, t().previous_page), (next, t().next_page)]
             .map(|(page, label)| page.map(|page| page_link(page, label)))
     };
     let spent_widget = |(agent, name): (AgentId, String)| {
         let href = urls().path(&format!("/agents/{agent}"));
-        view! { <a class="list-note" href=href>{icon(LuBellRing)}{fill(t().automation.widget_needs_you, name)}</a> }
+        view! { <a class="list-note" href=href>{icon(LuBellRing)}{fill(t().widget_needs_you, name)}</a> }
     };
     let (selected, shown) =
         (RwSignal::default(), Memo::new(move |_| data.read().page.items.iter().map(|hit| hit.chat.clone()).collect()));

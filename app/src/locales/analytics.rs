@@ -1,7 +1,6 @@
 //! The strings of the Analytics page. It is drawn on the server, so they stay out of the WASM.
 
 strings! {
-    @
     list_price: "Cost is the API list price, which a subscription does not bill. Days are those of {}.",
         "Стоимость посчитана по тарифам API; по подписке эта сумма не списывается. Дни — по поясу {}.";
     period: "Period", "Период";

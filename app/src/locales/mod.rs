@@ -1,44 +1,38 @@
 //! English and Russian. A string that lacks either language does not compile.
 
 macro_rules! strings {
-    ($(mod $part:ident;)* @ $($name:ident: $english:literal, $russian:literal;)*) => {
-        pub struct Strings { $(pub(crate) $part: super::$part::Strings,)* $(pub(crate) $name: &'static str,)* }
+    ($($name:ident: $english:literal, $russian:literal;)+) => {
+        pub struct Strings { $(pub(crate) $name: &'static str,)+ }
         #[cfg(any(feature = "ssr", test))]
-        pub const ENGLISH: Strings = Strings { $($part: super::$part::ENGLISH,)* $($name: $english,)* };
+        pub static ENGLISH: Strings = Strings { $($name: $english,)+ };
         #[cfg(any(feature = "ssr", test))]
-        pub const RUSSIAN: Strings = Strings { $($part: super::$part::RUSSIAN,)* $($name: $russian,)* };
+        pub static RUSSIAN: Strings = Strings { $($name: $russian,)+ };
 
-        #[allow(dead_code, unused_variables, reason = "the server's own table never travels")]
+        #[allow(dead_code, reason = "the server's own table never travels")]
         impl Strings {
             /// A page is sent its own language this way, and the WASM holds none.
             pub fn packed(&self) -> String {
-                let all: Vec<String> = vec![$(self.$part.packed(),)* $(format!("{}\0", self.$name),)*];
-                all.concat()
+                [$(self.$name),+].join("\0")
             }
 
             pub fn unpacked(packed: &'static str) -> Self {
                 let mut all = packed.split('\0');
-                Self::read(std::hint::black_box(&mut || all.next().unwrap_or_default()))
-            }
-
-            pub fn read(next: &mut dyn FnMut() -> &'static str) -> Self {
-                Self { $($part: super::$part::Strings::read(next),)* $($name: next(),)* }
+                let next: &mut dyn FnMut() -> &'static str = &mut || all.next().unwrap_or_default();
+                let next = std::hint::black_box(next);
+                Self { $($name: next(),)+ }
             }
         }
 
         #[test]
         fn each_string_is_whole_in_both_languages() {
-            $(super::tests::check_pair(stringify!($name), $english, $russian);)*
+            $(super::tests::check_pair(stringify!($name), $english, $russian);)+
         }
     };
 }
 
-mod access;
 #[cfg(feature = "ssr")]
 mod analytics;
-mod automation;
-mod isolation;
-mod operations;
+mod mistakes;
 mod strings;
 
 use model::alert::AlertKind;
@@ -156,6 +150,11 @@ impl Strings {
         fill(template, subject.unwrap_or(self.private_chat))
     }
 
+    /// Its title and its text.
+    pub fn test_alert(&self) -> [&'static str; 2] {
+        [self.test_alert, self.test_alert_text]
+    }
+
     pub fn error(&self, error: &AppError) -> String {
         match error {
             AppError::SignedOut => self.error_signed_out,
@@ -238,6 +237,7 @@ impl Strings {
             AppError::NotRevoked => self.error_not_revoked,
             AppError::JobGoesOn => self.error_job_goes_on,
             AppError::NodeOffline => self.error_node_offline,
+            AppError::Mistake(mistake, value) => return fill(self.mistake(*mistake), value),
             AppError::Invalid(detail) => return fill(self.error_invalid, detail),
             AppError::Unreachable => self.error_unreachable,
             AppError::Internal => self.error_internal,

@@ -1,13 +1,6 @@
 //! Every string of the interface, in English and then in Russian.
 
-#![allow(dead_code)]
-
 strings! {
-    mod access;
-    mod automation;
-    mod isolation;
-    mod operations;
-    @
     // Everywhere
     chats: "Chats", "Чаты";
     agents: "Agents", "Агенты";
@@ -188,8 +181,6 @@ strings! {
     retry: "Retry", "Повторить";
     pass_chat: "Continue with another agent", "Продолжить с другим агентом";
     pass_verb: "Continue", "Продолжить";
-    pass_hint: "With your next message, the agent gets this recap and nothing else of the chat:",
-        "Со следующим сообщением агент получит этот пересказ и больше ничего из чата:";
     recap: "The recap", "Пересказ";
     show_recap: "Show the recap", "Показать пересказ";
     recap_cannot_resume: "The earlier session could not be resumed. {} goes on in a new one, from a recap.",
@@ -1004,7 +995,158 @@ strings! {
     error_long_recording: "A recording may take {} MB.", "Запись может занимать не больше {} МБ.";
     error_transcription: "The recording was not transcribed: {}.", "Не удалось распознать запись: {}.";
     error_node_offline: "The agent’s machine is offline.", "Машина агента не в сети.";
+    mistake_no_such_account: "There is no account named {}.",
+        "Учётной записи «{}» нет.";
+    mistake_too_many_devices: "A sign-in or a token may have {} subscriptions.",
+        "У одного входа может быть не больше {} подписок на уведомления.";
+    mistake_bad_date: "“{}” is neither a date like 2026-01-31 nor an RFC 3339 time.",
+        "«{}» — не дата вида 2026-01-31 и не время по RFC 3339.";
+    mistake_local_machine: "The hub’s own machine has no credential; use --no-local-node.",
+        "У машины хаба нет ключа, который можно отозвать. Запустите хаб с --no-local-node.";
+    mistake_subagent_gone: "The sub-agent “{}” was removed, or you may no longer prompt it; take it out first.",
+        "Субагент «{}» удалён или больше вам недоступен. Сначала уберите его.";
+    mistake_too_many_subagents: "An agent may have 30 sub-agents.",
+        "У агента может быть не больше 30 субагентов.";
+    mistake_subagent_twice: "Name each sub-agent once, and not the agent itself.",
+        "Каждого субагента можно указать один раз, а самого агента — нельзя.";
+    mistake_large_subagent: "A sub-agent may be shown 100 messages, and have 30 variables each way.",
+        "Субагенту можно показать до 100 сообщений и задать до 30 переменных в каждую сторону.";
+    mistake_leaves_worktree: "A chat cannot leave its worktree; merge or discard that first.",
+        "Чат не может покинуть свой worktree. Сначала слейте или отбросьте его.";
+    mistake_too_many_chats: "At most {} chats can be changed at once.",
+        "За один раз можно изменить не больше {} чатов.";
+    mistake_fixed_account: "Neither owner nor your own account can be changed.",
+        "Нельзя изменить ни owner, ни собственную учётную запись.";
+    mistake_private_folder: "A private chat works in a folder of its own.",
+        "Приватный чат работает в собственной папке.";
+    mistake_bad_share: "Name each person once, with read or prompt.",
+        "Укажите каждого человека один раз: для чтения или для запросов.";
+    mistake_builtin_command: "A built-in agent takes no command.",
+        "Встроенному агенту команда не нужна.";
+    mistake_needless_provider: "Only a built-in agent takes a provider.",
+        "Провайдер задаётся только встроенному агенту.";
+    mistake_too_many_servers: "An agent may have {} MCP servers.",
+        "У агента может быть не больше {} MCP-серверов.";
+    mistake_bad_grant_name: "A variable or a provider is granted by its name alone.",
+        "Переменную или провайдера укажите только по имени.";
+    mistake_bad_grant_path: "“{}” must begin with / or ~/, and have no ...",
+        "Путь «{}» должен начинаться с / или ~/ и не содержать «..».";
+    mistake_unsettable_variable: "“{}” cannot be set as a variable.",
+        "«{}» нельзя задать как переменную.";
+    mistake_bad_server: "The MCP server “{}” needs either a command, or a url that starts with http:// or https://.",
+        "MCP-серверу «{}» нужна либо команда, либо адрес, который начинается с http:// или https://.";
+    mistake_no_commit_message: "A commit needs a message.",
+        "Коммиту нужно сообщение.";
+    mistake_moved_into_itself: "A folder cannot be moved into itself.",
+        "Папку нельзя переместить в неё саму.";
+    mistake_bad_widget: "A widget may list 50 sites, and its budget cannot be negative.",
+        "У виджета может быть до 50 сайтов, а его бюджет не может быть отрицательным.";
+    mistake_open_quote: "A quote in the command is not closed.",
+        "В команде не закрыта кавычка.";
+    mistake_large_configuration: "A configuration may take 1 MB.",
+        "Конфигурация может занимать не больше 1 МБ.";
+    mistake_bad_time: "“{}” is not a time; write it as HH:MM.",
+        "«{}» — не время. Запишите его как ЧЧ:ММ.";
+    mistake_bad_peak_window: "A peak window needs a model pattern, and weekdays from 1 to 7.",
+        "Для часов пик нужны шаблон модели и дни недели.";
+    mistake_negative_limit: "A limit cannot be negative.",
+        "Лимит не может быть отрицательным.";
+    mistake_too_many_tries: "AutoFix takes at most 20 tries.",
+        "У AutoFix может быть не больше 20 попыток.";
+    mistake_bad_silence: "The silence must be from a second to a day.",
+        "Время тишины — от секунды до суток.";
+    mistake_long_job_wait: "Background jobs can be waited for a day at most.",
+        "Фоновые процессы можно ждать не дольше суток.";
+    mistake_bad_title_length: "A title may be from 1 to 200 characters long.",
+        "Длина названия — от 1 до 200 символов.";
+    mistake_too_many_windows: "An agent may have 50 peak windows.",
+        "У агента может быть не больше 50 периодов пик.";
+    mistake_long_check_command: "The check command may take 16 KB.",
+        "Команда проверки может занимать не больше 16 КБ.";
+    mistake_tree_busy: "Another chat is working in this repository, so the commit before sending cannot be made yet.",
+        "В этом репозитории работает другой чат, поэтому коммит перед отправкой пока сделать нельзя.";
+    mistake_too_many_tasks: "An agent may have {} tasks.",
+        "У агента может быть не больше {} задач.";
+    mistake_large_task: "A script may take 64 KB, and a run from a second to a day.",
+        "Скрипт может занимать до 64 КБ, а запуск — длиться от секунды до суток.";
     error_invalid: "The request was refused: {}", "Запрос отклонён: {}";
     error_unreachable: "The hub did not answer. Check the connection and try again.", "Хаб не ответил. Проверьте связь и повторите.";
     error_internal: "Something failed in the hub. Its log says what.", "В хабе произошёл сбой. Подробности — в его журнале.";
+
+    // Who sees a chat
+    only_you_see: "Only you see this chat", "Этот чат видите только вы";
+    also_seen_by: "Also seen by: {}", "Также видят: {}";
+    seen_by_many: "{} other person sees this chat|{} other people see this chat",
+        "Этот чат видит ещё {} человек|Этот чат видят ещё {} человека|Этот чат видят ещё {} человек";
+    sees_a_part: "{} (in part)", "{} (частично)";
+    you_see_a_part: "Other agents’ parts are hidden from you", "Работа других агентов от вас скрыта";
+    share_has_ended: "You do not see what was written after your access to the agent ended",
+        "Вы не видите того, что написано после закрытия вашего доступа к агенту";
+    pass_gives: "With your next message, the agent gets this recap and the attachments that it names. The agent’s owner sees those and all that the agent does, but nothing else of the chat.",
+        "Со следующим сообщением агент получит этот пересказ и названные в нём вложения. Владелец агента увидит их и всю работу агента, но не остальной чат.";
+    pass_gives_in_private: "With your next message, the agent gets this recap and the attachments that it names. The chat stays private.",
+        "Со следующим сообщением агент получит этот пересказ и названные в нём вложения. Чат останется личным.";
+    subagent_is_gone: "“{}” was removed, or you may no longer prompt it. Take it out before you publish.",
+        "Агент «{}» удалён или больше вам не доступен. Уберите его перед публикацией.";
+    called: "Call", "Вызов агента";
+
+    // The sandbox, accounts and signing in
+    recap_member: "Someone other than the machine’s owner has joined in. {} goes on apart from the owner’s other chats, from a recap.",
+        "В чат написал не владелец машины. {} продолжает отдельно от остальных чатов владельца, по пересказу.";
+    prompt_gives_a_shell: "“Prompt” gives a shell in the agent’s folder, with the agent’s login, variables and MCP servers.",
+        "«Чтение и запросы» даёт право выполнять команды в папке агента — с его входом, переменными и MCP-серверами.";
+    grants: "Private chats and other people", "Приватные чаты и другие люди";
+    grants_hint: "They get the agent’s login and variables, and none of your other files, keys or connectors. Name anything more here, one a line.",
+        "Им достаются вход и переменные агента, но не остальные ваши файлы, ключи и коннекторы. Если нужно что-то ещё, перечислите здесь, по одному в строке.";
+    granted_variables: "Variables to pass on", "Какие переменные передавать";
+    granted_paths: "Paths that they may read", "Пути, доступные им для чтения";
+    granted_providers: "Further providers", "Дополнительные провайдеры";
+    full_access: "Run other people’s prompts as mine", "Выполнять чужие запросы как мои";
+    full_access_hint: "They can then read all your files, keys and chats on this machine.",
+        "Тогда им доступны все ваши файлы, ключи и чаты на этой машине.";
+    also_goes: "These go with it:", "Вместе с ним будут удалены:";
+    queued_prompts_that_go: "{} prompt in its queue|{} prompts in its queue", "{} промпт в очереди|{} промпта в очереди|{} промптов в очереди";
+    tasks_that_go: "{} task|{} tasks", "{} задача|{} задачи|{} задач";
+    bots_that_go: "{} bot|{} bots", "{} бот|{} бота|{} ботов";
+    servers_that_go: "{} MCP server|{} MCP servers", "{} MCP-сервер|{} MCP-сервера|{} MCP-серверов";
+    skills_that_go: "{} skill|{} skills", "{} навык|{} навыка|{} навыков";
+    type_key_again: "The saved key is never sent to another server. Type the key again.",
+        "Сохранённый ключ не отправляется на другой сервер. Введите ключ заново.";
+    server_needs_no_key: "This server needs no key", "Этому серверу ключ не нужен";
+    disable_question: "Disable {}? They are signed out and their turns stop. Their tokens and machines are cut off until you enable the account.",
+        "Отключить учётную запись {}? Её сеансы завершатся, а запросы остановятся. Токены и машины не будут работать, пока вы не включите её снова.";
+    sandbox_would_stop: "A second account would stop agents of this machine:", "Со второй учётной записью агенты на этой машине перестанут работать:";
+    invite_anyway: "Invite anyway", "Всё равно пригласить";
+    link_works_once: "This link signs you in once.", "По этой ссылке можно войти один раз.";
+
+    // Queues, tasks, bots, skills and paging
+    waits_answer: "The running chat waits for your answer", "Текущий чат ждёт вашего ответа";
+    waits_background: "The last chat’s background jobs still run, and are waited for", "Ждёт фоновые задачи последнего чата";
+    stop_waiting: "Go on without them", "Не ждать их";
+    background_minutes: "Wait for background jobs, minutes", "Ждать фоновые задачи, минут";
+    rows_deleted: "Prompts deleted: {}.", "Удалено промптов: {}.";
+    setting_refused: "Not saved:", "Не сохранено:";
+    queue_unsaved: "A change is not saved. Until it is, AutoSend may go by what was there before.",
+        "Правка не сохранена. Пока это так, AutoSend может действовать по прежней версии.";
+    form_unsaved: "What you typed is not saved.", "То, что вы ввели, не сохранено.";
+    keep_editing: "Keep editing", "Продолжить правку";
+    close_anyway: "Close anyway", "Всё равно закрыть";
+    delete_label_question: "The label comes off every chat that has it. This cannot be undone.",
+        "Метка будет снята со всех чатов. Это нельзя отменить.";
+    previous_page: "Previous page", "Назад";
+    widget_needs_you: "The widget of {} has spent its daily budget", "Виджет агента «{}» исчерпал дневной бюджет";
+    guests_turned_away: "Today’s budget is spent, so guests are turned away until midnight UTC, or until you raise it.",
+        "Дневной бюджет исчерпан: чат недоступен гостям до полуночи по UTC или пока вы не увеличите бюджет.";
+
+    // Commits, worktrees and alerts
+    nothing_to_commit: "nothing to commit", "коммитить нечего";
+    earlier_edits: "Includes edits from before this chat, which the commit takes too.",
+        "Включает правки, сделанные до этого чата: они тоже войдут в коммит.";
+    discard_ignored: "These files, which git ignores, are removed too: {}", "Удалятся и эти файлы, которые git игнорирует: {}";
+    send_test_alert: "Send a test alert", "Отправить пробное уведомление";
+    test_alert: "Test alert", "Пробное уведомление";
+    test_alert_text: "Notifications reach this device.", "Уведомления доходят до этого устройства.";
+    test_alert_sent: "The push service took it. If nothing shows, check the device’s notification settings.",
+        "Служба доставки его приняла. Если оно не появилось, проверьте настройки уведомлений на устройстве.";
+    test_alert_failed: "It was not delivered: {}", "Оно не доставлено: {}";
 }

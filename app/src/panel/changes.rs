@@ -84,7 +84,7 @@ impl Panel {
         let state = match (uncommitted, committed) {
             (true, _) => None,
             (_, true) => Some(t().committed),
-            _ => Some(t().operations.nothing_to_commit),
+            _ => Some(t().nothing_to_commit),
         };
         let (mark, meaning) = match change {
             FileChange::Added => ("A", t().file_added),
@@ -117,7 +117,7 @@ impl Panel {
                 {state.map(|state| view! { <small>{state}</small> })}
                 {changed_lines(added, removed)}
             </button>
-            {has_earlier_edits.then(|| view! { <p class="hint earlier-edits">{t().operations.earlier_edits}</p> })}
+            {has_earlier_edits.then(|| view! { <p class="hint earlier-edits">{t().earlier_edits}</p> })}
             {move || is_open.get().then(|| fetched(fetch, draw))}
         }
         .into_any()
@@ -162,7 +162,7 @@ impl Panel {
 
     fn discard_button(self, ignored: Option<String>) -> AnyView {
         let Self { modal, chat, .. } = self;
-        let also_lost = ignored.map(|names| fill(t().operations.discard_ignored, names)).unwrap_or_default();
+        let also_lost = ignored.map(|names| fill(t().discard_ignored, names)).unwrap_or_default();
         let ask = move || {
             modal.confirm(t().discard_worktree, format!("{} {also_lost}", t().discard_hint), t().discard, move || {
                 remote::remove_worktree(chat, true)

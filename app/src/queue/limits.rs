@@ -117,7 +117,7 @@ pub fn budgets(board: Board) -> AnyView {
         {text(board, (t().budget_timezone, machines_zone), |it| &it.timezone, |it| &mut it.timezone)}
         <div class="pair">
             {count(board, t().silence_minutes, (("1", "1440", "1"), 60), |it| it.silence_seconds, |it| &mut it.silence_seconds)}
-            {count(board, t().automation.background_minutes, (("0", "1440", "1"), 60), |it| it.background_seconds, |it| &mut it.background_seconds)}
+            {count(board, t().background_minutes, (("0", "1440", "1"), 60), |it| it.background_seconds, |it| &mut it.background_seconds)}
             {count(board, t().max_title_length, (("1", "200", "1"), 1), |it| it.max_title_length, |it| &mut it.max_title_length)}
         </div>
     }

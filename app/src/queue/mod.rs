@@ -89,8 +89,7 @@ pub fn frame(agent: AgentId) -> AnyView {
         let is_wanted = [closing.is_waiting, closing.is_asking].iter().any(|it| it.try_get_untracked() == Some(true));
         Modal::stay_open(element, is_wanted);
     };
-    let question =
-        move || Modal::closing_question(t().automation.queue_unsaved, closing.is_asking, move || close.run(()));
+    let question = move || Modal::closing_question(t().queue_unsaved, closing.is_asking, move || close.run(()));
     let stale = move || {
         live.queues.track();
         live.agents.track();
@@ -120,8 +119,7 @@ fn content(agent: AgentId, opened: RwSignal<Opened>, closing: Closing) -> AnyVie
     let deleted = move || {
         let rows = board.deleted.get();
         let last = *rows.last()?;
-        let words =
-            if rows.len() == 1 { t().row_deleted.to_owned() } else { fill(t().automation.rows_deleted, rows.len()) };
+        let words = if rows.len() == 1 { t().row_deleted.to_owned() } else { fill(t().rows_deleted, rows.len()) };
         Some(view! { {words}" "{button("link", t().undo, board.errand, move || board.ask(QueueRequest::Undo(last)))} })
     };
     view! {

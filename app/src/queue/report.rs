@@ -30,8 +30,8 @@ pub fn waiting(Waiting { reason, until: time }: Waiting) -> AnyView {
         Reason::DailyBudget => t().waits_daily,
         Reason::MonthlyBudget => t().waits_monthly,
         Reason::Running => t().waits_running,
-        Reason::NeedsAnswer => t().automation.waits_answer,
-        Reason::BackgroundJobs => t().automation.waits_background,
+        Reason::NeedsAnswer => t().waits_answer,
+        Reason::BackgroundJobs => t().waits_background,
         Reason::Outage => t().waits_outage,
         Reason::Checking => t().waits_check,
         Reason::TreeBusy => t().waits_tree,
@@ -61,7 +61,7 @@ pub fn state(board: Board) -> AnyView {
     let drawn = move || match state.get() {
         (Some(pause), _) => Some(paused(board, pause)),
         (None, Some(activity)) if activity.reason == Reason::BackgroundJobs => {
-            let skip = way_on(board, t().automation.stop_waiting, Resume::Skip);
+            let skip = way_on(board, t().stop_waiting, Resume::Skip);
             Some(view! { <div class="note" role="status">{icon(LuClock)}<div><p>{waiting(activity)}</p>{skip}</div></div> }.into_any())
         }
         (None, Some(activity)) => {

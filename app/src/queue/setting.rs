@@ -28,7 +28,7 @@ pub fn setting(
     view! {
         <form class=format!("queue-setting {class}") method="dialog" on:change=save on:submit=|event| event.prevent_default()>
             {fields}
-            <div class="refusal"><b>{t().automation.setting_refused}</b>{errand.problem()}</div>
+            <div class="refusal"><b>{t().setting_refused}</b>{errand.problem()}</div>
         </form>
     }
     .into_any()

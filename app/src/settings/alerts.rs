@@ -62,14 +62,14 @@ fn test_alert() -> AnyView {
         errand.run(async move {
             let trouble = device::test_push().await.as_string().unwrap_or_default();
             outcome.try_set(match trouble.as_str() {
-                "" => t().operations.test_alert_sent.to_owned(),
-                trouble => fill(t().operations.test_alert_failed, trouble),
+                "" => t().test_alert_sent.to_owned(),
+                trouble => fill(t().test_alert_failed, trouble),
             });
             Ok(())
         });
     };
     view! {
-        <div>{button("button", t().operations.send_test_alert, errand, send)}</div>
+        <div>{button("button", t().send_test_alert, errand, send)}</div>
         <p class="hint" role="status" hidden=move || outcome.read().is_empty()>{outcome}</p>
     }
     .into_any()

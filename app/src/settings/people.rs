@@ -82,7 +82,7 @@ pub fn people(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
 }
 
 fn disable(modal: Modal, name: String, changed: Trigger) {
-    modal.confirm(t().disable, fill(t().isolation.disable_question, &name), t().disable, move || {
+    modal.confirm(t().disable, fill(t().disable_question, &name), t().disable, move || {
         let changing = remote::change_person(name.clone(), PersonPatch { admin: None, disabled: Some(true) });
         async move { changing.await.map(|()| changed.notify()) }
     });
@@ -109,9 +109,9 @@ fn invite(settings: RwSignal<Settings>, changed: Trigger) -> AnyView {
         });
     };
     let form = move || {
-        let label = move || if obstacles.read().is_empty() { t().create_link } else { t().isolation.invite_anyway };
+        let label = move || if obstacles.read().is_empty() { t().create_link } else { t().invite_anyway };
         let go = view! { <button class="button primary" disabled=errand.busy>{label}</button> };
-        let obstacle = |text: String| view! { <div class="failure" role="alert">{icon(LuCircleAlert)}<div><p>{t().isolation.sandbox_would_stop}</p><pre><code>{text}</code></pre></div></div> };
+        let obstacle = |text: String| view! { <div class="failure" role="alert">{icon(LuCircleAlert)}<div><p>{t().sandbox_would_stop}</p><pre><code>{text}</code></pre></div></div> };
         view! {
             <form class="stack" on:submit=create>
                 {is_second.then(|| view! { <p class="note">{icon(LuInfo)}<span>{fill(t().second_account, "multiagent doctor")}</span></p> })}

@@ -81,8 +81,8 @@ impl Modal {
 
     /// What a dialog shows in its header when closing it would lose something.
     pub fn closing_question(text: &'static str, is_asking: RwSignal<bool>, close: impl Fn() + 'static) -> AnyView {
-        let stay = button("button", t().automation.keep_editing, Errand::default(), move || is_asking.set(false));
-        let close = button("button danger", t().automation.close_anyway, Errand::default(), close);
+        let stay = button("button", t().keep_editing, Errand::default(), move || is_asking.set(false));
+        let close = button("button danger", t().close_anyway, Errand::default(), close);
         view! { <div class="note warning" role="alert"><div><p>{text}</p><div class="actions">{stay}{close}</div></div></div> }.into_any()
     }
 
@@ -129,9 +129,7 @@ impl Modal {
         let content = move || {
             let Shown { title, at, content } = self.0.get()?;
             let question = move || {
-                is_asking
-                    .get()
-                    .then(|| Self::closing_question(t().automation.form_unsaved, is_asking, move || self.close()))
+                is_asking.get().then(|| Self::closing_question(t().form_unsaved, is_asking, move || self.close()))
             };
             let head = at.is_none().then(
                 || view! { <header><h2>{title}</h2>{icon_button(LuX, t().close, move |_| leave())}{question}</header> },

@@ -10,6 +10,7 @@ use model::{
     error::{AppError, MIN_PASSWORD_CHARS},
     fleet::{AddressFault, OneTimeKey},
     ids::TokenId,
+    mistake::Mistake,
     text::checked_name,
     urls::Urls,
 };
@@ -91,7 +92,7 @@ impl Hub {
         .await?
         {
             true => Ok(()),
-            false => Err(AppError::Invalid(format!("there is already an account named {name}")).into()),
+            false => Err(AppError::NameTaken.into()),
         }
     }
 
@@ -109,7 +110,7 @@ impl Hub {
     }
 
     pub(crate) async fn existing_user(&self, name: &str) -> Result<user::Model> {
-        Ok(self.user(name).await?.ok_or_else(|| AppError::Invalid(format!("there is no account named {name}")))?)
+        Ok(self.user(name).await?.ok_or_else(|| Mistake::NoSuchAccount.error_with(name))?)
     }
 
     pub(crate) async fn user(&self, name: &str) -> Result<Option<user::Model>> {

@@ -10,6 +10,7 @@ use model::{
     error::AppError,
     fleet::{AgentLoad, Machine, OneTimeKey},
     ids::NodeId,
+    mistake::Mistake,
     urls::Urls,
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -131,7 +132,7 @@ impl Hub {
     /// Its link is cut, and its chats stay. It can join again with a new key.
     pub async fn revoke_node(&self, viewer: &Viewer, id: NodeId) -> Result<()> {
         if self.managed_node(viewer, id).await?.local {
-            return Err(AppError::Invalid("the hub's own machine has no credential; use --no-local-node".into()).into());
+            return Err(Mistake::LocalMachine.error().into());
         }
         self.forget_credential_of(id).await?;
         self.links.cut(id);

@@ -6,6 +6,7 @@ use model::{
     error::{AppError, MAX_ATTACHED_FILES, MAX_ATTACHED_MB},
     ids::{AgentId, ChatId, EntryId, ThreadId},
     link::{Layer, Past},
+    mistake::Mistake,
     sharing::Access,
     transcript::{Order, Placed},
 };
@@ -55,9 +56,7 @@ impl Hub {
         };
         let moves = !stays_on_node || folder != chat.folder;
         if moves && chat.worktree.is_some() {
-            return Err(
-                AppError::Invalid("a chat cannot leave its worktree; merge or discard that first".into()).into()
-            );
+            return Err(Mistake::LeavesWorktree.error().into());
         }
         let choices = self.offer(viewer, agent, folder.clone(), false).await?.defaults;
         let mut write = self.db.write().await?;

@@ -6,6 +6,7 @@ use model::{
     error::AppError,
     ids::ChatId,
     link::Command,
+    mistake::Mistake,
     text::checked_name,
     transcript::TitleSource,
 };
@@ -90,7 +91,7 @@ impl Hub {
     /// Nothing is done if the viewer may not do it to one of the chats.
     pub async fn act_on_chats(&self, viewer: &Viewer, ids: &[ChatId], action: ChatAction) -> Result<()> {
         if ids.len() as u64 > MAX_PAGE {
-            return Err(AppError::Invalid(format!("at most {MAX_PAGE} chats can be changed at once")).into());
+            return Err(Mistake::TooManyChats.error_with(MAX_PAGE).into());
         }
         let mut chats = Vec::new();
         for id in ids {

@@ -7,6 +7,7 @@ use model::{
     error::AppError,
     ids::TokenId,
     link::{Request, Response},
+    mistake::Mistake,
     text::{checked_name, one_line},
     urls::Urls,
 };
@@ -37,7 +38,7 @@ impl Hub {
         viewer.require_admin()?;
         let person = self.user(name).await?.ok_or(AppError::NotFound)?;
         if person.name == OWNER || person.no == viewer.user.no {
-            return Err(AppError::Invalid("neither `owner` nor your own account can be changed".into()).into());
+            return Err(Mistake::FixedAccount.error().into());
         }
         let (write, disabled) = (self.db.write().await?, patch.disabled.unwrap_or(person.disabled));
         let admin = patch.admin.unwrap_or(person.admin);

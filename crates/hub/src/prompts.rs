@@ -11,6 +11,7 @@ use model::{
     ids::{ChatId, NodeId, ThreadId, TurnId, UploadId},
     link::{Attachment, Command, Preparation, Prepared, Request, ThreadSpec},
     live::Holder,
+    mistake::Mistake,
     sharing::Access,
     text::{checked_prompt, title_from},
     transcript::TitleSource,
@@ -37,7 +38,7 @@ impl Hub {
         if private {
             self.require_private_chats().await?;
             if new.worktree || new.folder.as_ref().is_some_and(|folder| !folder.trim().is_empty()) {
-                return Err(AppError::Invalid("a private chat works in a folder of its own".into()).into());
+                return Err(Mistake::PrivateFolder.error().into());
             }
         }
         let text = checked_prompt(&new.text, !new.attachments.is_empty())?;

@@ -3,6 +3,7 @@
 use model::{
     error::AppError,
     ids::AgentId,
+    mistake::Mistake,
     sharing::{Access, Share},
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -37,7 +38,7 @@ impl Hub {
                 None => None,
             };
             if level == Access::Own || wanted.iter().any(|(other, _)| *other == user_no) {
-                return Err(AppError::Invalid("name each person once, with `read` or `prompt`".into()).into());
+                return Err(Mistake::BadShare.error().into());
             }
             wanted.push((user_no, level));
         }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    mistake::Mistake,
     queue::{MAX_QUEUE_MB, MAX_ROWS},
     widget::MAX_GUEST_CHARS,
 };
@@ -178,6 +179,9 @@ pub enum AppError {
     JobGoesOn,
     #[error("the agent's machine is offline")]
     NodeOffline,
+    #[error("{}", .0.words(.1))]
+    Mistake(Mistake, String),
+    /// For what only a script can get wrong, and for another program's words. A person's slip is a `Mistake`.
     #[error("{0}")]
     Invalid(String),
     #[error("the hub cannot be reached")]
@@ -267,6 +271,7 @@ impl AppError {
             | Self::BadAnswer(_)
             | Self::UploadGone
             | Self::OutsideFolder
+            | Self::Mistake(..)
             | Self::Invalid(_) => 400,
             Self::TooManyAttempts | Self::SlowDown => 429,
             Self::Unreachable | Self::Internal => 500,

@@ -21,6 +21,7 @@ pub mod label;
 pub mod link;
 pub mod live;
 pub mod mcp;
+pub mod mistake;
 pub mod provider;
 pub mod question;
 pub mod queue;

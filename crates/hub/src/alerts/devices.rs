@@ -1,6 +1,6 @@
 //! Web Push subscriptions. Each lasts as long as the sign-in that made it.
 
-use model::{alert::PushSubscription, error::AppError};
+use model::{alert::PushSubscription, error::AppError, mistake::Mistake};
 use sea_orm::{
     ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QuerySelect, QueryTrait,
 };
@@ -42,9 +42,7 @@ impl Hub {
         if device::Entity::find().filter(device::Column::Credential.eq(&credential)).count(&write.transaction).await?
             >= MAX_PER_SIGN_IN
         {
-            return Err(
-                AppError::Invalid(format!("a sign-in or a token may have {MAX_PER_SIGN_IN} subscriptions")).into()
-            );
+            return Err(Mistake::TooManyDevices.error_with(MAX_PER_SIGN_IN).into());
         }
         let row = Device {
             endpoint: url.into(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
-use model::{Millis, analytics::UsageFilter, chat::ChatFilter, error::AppError, ids::AgentId};
+use model::{Millis, analytics::UsageFilter, chat::ChatFilter, error::AppError, ids::AgentId, mistake::Mistake};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select, sea_query::Expr,
 };
@@ -153,6 +153,6 @@ fn moment(text: &str, days_on: i64, zone: Tz) -> Result<Millis> {
     };
     // An offset's plus sign becomes a space unless it is escaped.
     let time = || Some(DateTime::parse_from_rfc3339(&text.replace(' ', "+")).ok()?.timestamp_millis());
-    let unreadable = || AppError::Invalid(format!("`{text}` is neither a date like 2026-01-31 nor an RFC 3339 time"));
+    let unreadable = || Mistake::BadDate.error_with(text);
     Ok(date.and_then(start).map(|start| start.timestamp_millis()).or_else(time).ok_or_else(unreadable)?)
 }

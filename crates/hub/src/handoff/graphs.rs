@@ -4,6 +4,7 @@ use model::{
     error::{AppError, MAX_NAME_CHARS},
     handoff::{Chip, Graph, Kit, Variable, Version},
     ids::{AgentId, NodeId},
+    mistake::Mistake,
     sharing::Access,
     text::{checked_prompt, one_line},
 };
@@ -81,11 +82,7 @@ impl Hub {
         let graph = self.checked_graph(agent, self.draft(viewer, agent).await?)?;
         if let Some(gone) = graph.items.iter().find(|chip| self.node_of(viewer, chip.agent_id, Access::Prompt).is_err())
         {
-            let reason = format!(
-                "the sub-agent \"{}\" was removed, or you may no longer prompt it; take it out first",
-                gone.name
-            );
-            return Err(AppError::Invalid(reason).into());
+            return Err(Mistake::SubagentGone.error_with(&gone.name).into());
         }
         let write = self.db.write().await?;
         let last = published(&agent.to_string()).one(&write.transaction).await?.map(version_of).transpose()?;
@@ -108,17 +105,16 @@ impl Hub {
     }
 
     fn checked_graph(&self, parent: AgentId, graph: Graph) -> Result<Graph> {
-        let invalid = |reason: &str| Err(AppError::Invalid(reason.into()).into());
         if graph.items.len() > MAX_CHIPS {
-            return invalid("an agent may have 30 sub-agents");
+            return Err(Mistake::TooManySubagents.error().into());
         }
         let mut items: Vec<Chip> = Vec::new();
         for chip in graph.items {
             if chip.agent_id == parent || items.iter().any(|other| other.agent_id == chip.agent_id) {
-                return invalid("name each sub-agent once, and not the agent itself");
+                return Err(Mistake::SubagentTwice.error().into());
             }
             if chip.history > Some(MAX_HISTORY) || chip.inputs.len().max(chip.outputs.len()) > MAX_VARIABLES {
-                return invalid("a sub-agent may be shown 100 messages, and have 30 variables each way");
+                return Err(Mistake::LargeSubagent.error().into());
             }
             let (_, agent) = self.agents.get(chip.agent_id).ok_or(AppError::NotFound)?;
             // A slug is unique only on its own machine.

@@ -9,6 +9,7 @@ use model::{
     autosend::Spent,
     error::AppError,
     ids::AgentId,
+    mistake::Mistake,
     sharing::Access,
     urls::Urls,
     widget::{Embedding, Widget, WidgetPatch, checked_origin},
@@ -42,9 +43,7 @@ impl Hub {
         let typed = widget.origins.iter().filter(|origin| !origin.trim().is_empty());
         widget.origins = typed.map(|origin| checked_origin(origin)).collect::<std::result::Result<_, _>>()?;
         if widget.origins.len() > MAX_ORIGINS || widget.daily_budget.usd.is_some_and(|usd| usd < 0.0) {
-            return Err(
-                AppError::Invalid("a widget may list 50 sites, and its budget cannot be negative".into()).into()
-            );
+            return Err(Mistake::BadWidget.error().into());
         }
         if widget.enabled {
             self.require_embeddable(viewer, agent).await?;

@@ -10,6 +10,7 @@ use model::{
     agent::{Agent, AgentPatch, AgentSettings, Belongings, Grants, McpServer, Runtime},
     error::{AppError, AppResult},
     ids::AgentId,
+    mistake::Mistake,
     provider::{Provider, ProviderReport, ProviderTest},
     text::checked_name,
 };
@@ -131,15 +132,15 @@ fn checked(mut settings: AgentSettings) -> AppResult<AgentSettings> {
         (true, None) => return Err(AppError::NoModel),
         (true, _) if settings.model.is_none() => return Err(AppError::NoModel),
         (true, _) if settings.command.is_some() => {
-            return Err(AppError::Invalid("a built-in agent takes no `command`".into()));
+            return Err(Mistake::BuiltinCommand.error());
         }
-        (false, Some(_)) => return Err(AppError::Invalid("only a built-in agent takes a `provider`".into())),
+        (false, Some(_)) => return Err(Mistake::NeedlessProvider.error()),
         _ => {}
     }
     check_variables(&settings.env)?;
     check_grants(&settings.grants)?;
     if settings.mcp_servers.len() > MAX_SERVERS {
-        return Err(AppError::Invalid(format!("an agent may have {MAX_SERVERS} MCP servers")));
+        return Err(Mistake::TooManyServers.error_with(MAX_SERVERS));
     }
     settings.mcp_servers.iter().try_for_each(|(name, server)| check_server(name, server))?;
     Ok(settings)
@@ -149,26 +150,25 @@ fn check_grants(grants: &Grants) -> AppResult<()> {
     let is_name = |name: &String| !name.is_empty() && !name.contains(|c: char| c == '=' || c.is_whitespace());
     if !grants.variables.iter().chain(&grants.providers).all(is_name) {
         // What was typed may be a value, and is not repeated.
-        return Err(AppError::Invalid("a variable or a provider is granted by its name alone".into()));
+        return Err(Mistake::BadGrantName.error());
     }
     let is_whole = |path: &Path| {
         (path.is_absolute() || path.starts_with("~")) && path.components().all(|part| part != Component::ParentDir)
     };
     match grants.paths.iter().find(|path| !is_whole(Path::new(path))) {
-        Some(path) => Err(AppError::Invalid(format!("`{path}` must begin with / or ~/, and have no `..`"))),
+        Some(path) => Err(Mistake::BadGrantPath.error_with(path)),
         None => Ok(()),
     }
 }
 
 fn check_variables(env: &BTreeMap<String, String>) -> AppResult<()> {
     match env.iter().find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')) {
-        Some((name, _)) => Err(AppError::Invalid(format!("`{name}` cannot be set as a variable"))),
+        Some((name, _)) => Err(Mistake::UnsettableVariable.error_with(name)),
         None => Ok(()),
     }
 }
 
 pub fn check_server(name: &str, server: &McpServer) -> AppResult<()> {
-    let invalid = |reason: &str| Err(AppError::Invalid(format!("the MCP server `{name}` {reason}")));
     if !(1..=40).contains(&name.len())
         || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     {
@@ -181,6 +181,6 @@ pub fn check_server(name: &str, server: &McpServer) -> AppResult<()> {
         (None, Some(url)) if reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) => {
             Ok(())
         }
-        _ => invalid("needs either a `command`, or a `url` that starts with http:// or https://"),
+        _ => Err(Mistake::BadServer.error_with(name)),
     }
 }

@@ -6,6 +6,7 @@ use model::{
     agent::McpServer,
     error::{AppError, AppResult},
     mcp::{MASK, McpForm},
+    mistake::Mistake,
     text::variables_in,
 };
 use reqwest::{Url, header::HeaderName};
@@ -41,8 +42,7 @@ pub fn read(typed: &McpForm, saved: &McpServer) -> AppResult<McpServer> {
     let mut server =
         McpServer { disabled: saved.disabled, guest_tools: saved.guest_tools.clone(), ..McpServer::default() };
     if typed.url.trim().is_empty() {
-        let words =
-            shlex::split(&typed.command).ok_or(AppError::Invalid("a quote in the command is not closed".into()))?;
+        let words = shlex::split(&typed.command).ok_or(Mistake::OpenQuote.error())?;
         let mut words = unmasked_words(&words, &words_of(saved))?.into_iter();
         (server.command, server.args) = (words.next(), words.collect());
         server.env = with_saved(variables_in(&typed.variables)?, Some(&saved.env))?;

@@ -18,6 +18,7 @@ use model::{
     error::{AppError, AppResult},
     ids::AgentId,
     mcp::{McpForm, McpRequest, McpTest},
+    mistake::Mistake,
     text::without_middle,
 };
 use regex::{Captures, Regex};
@@ -126,7 +127,7 @@ fn edit(servers: &mut Servers, request: McpRequest) -> AppResult<()> {
             return Err(AppError::AlreadyThere(name));
         }
         if servers.len() > MAX_SERVERS {
-            return Err(AppError::Invalid(format!("an agent may have {MAX_SERVERS} MCP servers")));
+            return Err(Mistake::TooManyServers.error_with(MAX_SERVERS));
         }
     }
     Ok(())

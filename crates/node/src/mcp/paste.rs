@@ -6,6 +6,7 @@ use history::json::Loose;
 use model::{
     agent::McpServer,
     error::{AppError, AppResult, MAX_PROMPT_BYTES},
+    mistake::Mistake,
     text::one_line,
 };
 use serde_json::Value;
@@ -15,7 +16,7 @@ const OUTER_KEYS: [&str; 5] = ["mcpservers", "servers", "mcp", "mcp_servers", "c
 
 pub fn servers_in(pasted: &str) -> AppResult<Vec<(String, McpServer)>> {
     if pasted.len() > MAX_PROMPT_BYTES {
-        return Err(AppError::Invalid("a configuration may take 1 MB".into()));
+        return Err(Mistake::LargeConfiguration.error());
     }
     // A fence's lines stay, empty, so that an error names the right line.
     let lines = pasted

@@ -6,6 +6,7 @@ use model::{
     Millis,
     autosend::PeakWindow,
     error::{AppError, AppResult},
+    mistake::Mistake,
 };
 
 const MINUTE: Millis = 60_000;
@@ -54,10 +55,10 @@ impl Window {
     pub fn of(window: &PeakWindow) -> AppResult<Self> {
         let time = |text: &str| {
             NaiveTime::parse_from_str(&text.trim().replace("24:00", "00:00"), "%H:%M")
-                .map_err(|_| AppError::Invalid(format!("`{text}` is not a time; write it as HH:MM")))
+                .map_err(|_| Mistake::BadTime.error_with(text))
         };
         if window.model.trim().is_empty() || window.weekdays.iter().any(|day| !(1..=7).contains(day)) {
-            return Err(AppError::Invalid("a peak window needs a model pattern, and weekdays from 1 to 7".into()));
+            return Err(Mistake::BadPeakWindow.error());
         }
         Ok(Self {
             pattern: window.model.trim().to_lowercase(),

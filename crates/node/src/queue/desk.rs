@@ -9,6 +9,7 @@ use model::{
     error::{AppError, AppResult},
     ids::{ChatId, RowId, ThreadId, TurnId},
     link::Finished,
+    mistake::Mistake,
     queue::{CheckResult, MAX_ROWS, Pause, PauseCause, Resume, RunItem, RunOutcome},
 };
 use serde::{Deserialize, Serialize};
@@ -324,16 +325,16 @@ fn checked(mut settings: AutoSend) -> AppResult<AutoSend> {
     };
     let limits = [settings.daily_budget, settings.monthly_budget, settings.chat_cap];
     let rules = [
-        (limits.iter().filter_map(|it| it.usd).all(|usd| (0.0..=1e9).contains(&usd)), "a limit cannot be negative"),
-        (settings.autofix_tries <= 20, "AutoFix takes at most 20 tries"),
-        ((1..=86_400).contains(&settings.silence_seconds), "the silence must be from a second to a day"),
-        (settings.background_seconds <= 86_400, "background jobs can be waited for a day at most"),
-        ((1..=200).contains(&settings.max_title_length), "a title may be from 1 to 200 characters long"),
-        (settings.peak_windows.len() <= MAX_WINDOWS, "an agent may have 50 peak windows"),
-        (settings.check_command.len() <= MAX_COMMAND_BYTES, "the check command may take 16 KB"),
+        (limits.iter().filter_map(|it| it.usd).all(|usd| (0.0..=1e9).contains(&usd)), Mistake::NegativeLimit),
+        (settings.autofix_tries <= 20, Mistake::TooManyTries),
+        ((1..=86_400).contains(&settings.silence_seconds), Mistake::BadSilence),
+        (settings.background_seconds <= 86_400, Mistake::LongJobWait),
+        ((1..=200).contains(&settings.max_title_length), Mistake::BadTitleLength),
+        (settings.peak_windows.len() <= MAX_WINDOWS, Mistake::TooManyWindows),
+        (settings.check_command.len() <= MAX_COMMAND_BYTES, Mistake::LongCheckCommand),
     ];
-    if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
-        return Err(AppError::Invalid(rule.into()));
+    if let Some((_, mistake)) = rules.into_iter().find(|(holds, _)| !holds) {
+        return Err(mistake.error());
     }
     settings.peak_windows = settings.peak_windows.iter().map(Window::tidied).collect::<AppResult<_>>()?;
     Ok(settings)

@@ -8,6 +8,7 @@ use model::{
     error::{AppError, AppResult},
     ids::{AgentId, ChatId, RowId, ThreadId, TurnId},
     link::Beginning,
+    mistake::Mistake,
     queue::{Queue, QueueRequest, RowPatch},
     text::{checked_prompt, one_line},
 };
@@ -23,9 +24,6 @@ use crate::{
     store::OwnTurn,
     workspace::top_of,
 };
-
-const TREE_IS_BUSY: &str =
-    "another chat is working in this repository, so the commit before sending cannot be made yet";
 
 /// A new chat's first prompt. Without a model, it takes the agent's usual one.
 pub struct Wanted<'a> {
@@ -106,7 +104,7 @@ impl Node {
         let _alone = if commits { Some(tree.lock().await) } else { None };
         if commits {
             if self.has_turn_in(top).await? {
-                bail!(AppError::Invalid(TREE_IS_BUSY.into()));
+                bail!(Mistake::TreeBusy.error());
             }
             if let Some(refusal) = self.commit_between_rows(profile.id, Some(&folder)).await? {
                 bail!(refusal);

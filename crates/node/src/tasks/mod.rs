@@ -13,6 +13,7 @@ use model::{
     Millis,
     error::{AppError, AppResult},
     ids::{AgentId, BlobId, TaskId, ThreadId},
+    mistake::Mistake,
     task::{Condition, Run, RunStatus, Task, TaskAnswer, TaskPatch, TaskRequest, TaskSettings},
     text::{checked_name, checked_prompt},
 };
@@ -135,7 +136,7 @@ impl Node {
             }
             None => {
                 let count = self.store.records::<Kept>(Some(agent.0)).await?.len();
-                ensure!(count < MAX_TASKS, AppError::Invalid(format!("an agent may have {MAX_TASKS} tasks")));
+                ensure!(count < MAX_TASKS, Mistake::TooManyTasks.error_with(MAX_TASKS));
                 let task =
                     Kept { id: TaskId(Uuid::now_v7()), agent, settings, done: now(), last_output: None, notices: None };
                 self.store.put_record(&task).await?;
@@ -167,7 +168,7 @@ impl Node {
             return Err(AppError::EmptyTask);
         }
         if task.script.len() > MAX_SCRIPT_BYTES || !(1..=86_400).contains(&task.time_limit_seconds) {
-            return Err(AppError::Invalid("a script may take 64 KB, and a run from a second to a day".into()));
+            return Err(Mistake::LargeTask.error());
         }
         if !task.prompt.is_empty() {
             let folder = self.queue_folder(profile).ok_or(AppError::NoFolder)?;

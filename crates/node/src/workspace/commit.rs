@@ -1,7 +1,7 @@
 //! Commits the files that the Changes panel lists, as they were when it listed them.
 
 use anyhow::{Result, bail};
-use model::{error::AppError, workspace::Workspace};
+use model::{error::AppError, mistake::Mistake, workspace::Workspace};
 
 use super::git::zero_ended;
 use crate::Node;
@@ -10,7 +10,7 @@ impl Node {
     /// `shown` is the version of the changes that a person has reviewed. Other files stay as they are, staged or not.
     pub(super) async fn commit(&self, place: &Workspace, message: &str, shown: Option<String>) -> Result<()> {
         if message.trim().is_empty() {
-            bail!(AppError::Invalid("a commit needs a message".into()));
+            bail!(Mistake::NoCommitMessage.error());
         }
         let comparison = self.compare(place).await?;
         let repository = &comparison.repository;

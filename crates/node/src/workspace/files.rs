@@ -11,6 +11,7 @@ use cap_std::fs::{Dir, File, MetadataExt, Permissions, PermissionsExt};
 use model::{
     entry::image_type,
     error::{AppError, MAX_DOWNLOAD_MB},
+    mistake::Mistake,
     workspace::{FilePiece, FolderItem, Preview},
 };
 
@@ -116,7 +117,7 @@ impl Folder {
         let (from, to) = (below(from)?, below(to)?);
         self.0.symlink_metadata(&from).map_err(told)?;
         if to.starts_with(&from) {
-            bail!(AppError::Invalid("a folder cannot be moved into itself".into()));
+            bail!(Mistake::MovedIntoItself.error());
         }
         let parent = to.parent().map_or(Ok(()), |parent| self.0.create_dir_all(parent));
         Ok(parent.and_then(|()| self.0.rename(from, &self.0, &to)).map_err(told)?)
