@@ -144,7 +144,7 @@ async fn autosend_waits_for_a_job_and_for_the_turn_that_follows_it() {
     let queue = app.queue(&agent);
     let next = shell("claude", "cp follow-up.txt seen.txt");
     queue.run(&[&job_with_follow_up(&app).await, &next], json!({"permissions": "allow"})).await;
-    let state = queue.until(|state| state["activity"]["reason"] == "jobs" || state["run"][1].is_object()).await;
+    let state = queue.until(|state| state["activity"]["reason"] == "background_jobs" || state["run"][1].is_object()).await;
     assert_eq!((&state["run"][0]["outcome"], model.served().len()), (&json!("running"), 2));
     tokio::fs::write(app.machine.path("project/fifo"), "built").await.unwrap();
     assert_eq!(queue.finished().await.len(), 2);
