@@ -291,14 +291,15 @@ impl MigrationTrait for Access {
         add_columns(db, "threads", [optional_text("folder")]).await?;
 
         table(db, "cutoffs", [
-            serial("no"), number("chat"), text("agent"), number("time"), number("last_row"), optional_number("prompt_row"),
-            number("position"), number("tie"), flag("in_own_turn"),
+            serial("no"), number("chat"), text("agent"), number("time"), number("changed_at"), number("last_row"),
+            optional_number("prompt_row"), number("position"), number("tie"), flag("in_own_turn"),
         ]).await?;
         index(db, "cutoffs", &["chat"]).await?;
         // Those whose share has ended already keep what they have been shown so far.
         run(db, &format!(
-            "INSERT INTO cutoffs (chat, agent, time, last_row, position, tie, in_own_turn) \
-             SELECT DISTINCT chats.no, threads.agent, chats.updated_at, (SELECT coalesce(max(no), 0) FROM entries), {}, 0, FALSE \
+            "INSERT INTO cutoffs (chat, agent, time, changed_at, last_row, position, tie, in_own_turn) \
+             SELECT DISTINCT chats.no, threads.agent, chats.updated_at, chats.updated_at, \
+                 (SELECT coalesce(max(no), 0) FROM entries), {}, 0, FALSE \
              FROM threads JOIN chats ON chats.no = threads.chat JOIN nodes ON nodes.id = threads.node \
              WHERE nodes.owner <> chats.owner AND NOT EXISTS (SELECT 1 FROM shares WHERE shares.agent = threads.agent \
                  AND (shares.user_no IS NULL OR shares.user_no = chats.owner))",

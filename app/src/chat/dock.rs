@@ -93,8 +93,9 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
         let shown = one_line(&prompt.text, 300);
         let withdraw = move |_| {
             let text = prompt.text.clone();
+            let restore = draft.restorer();
             draft.errand.run(async move {
-                remote::withdraw_prompt(state.id, prompt.id).await.map(|files| draft.restore(&text, files))
+                remote::withdraw_prompt(state.id, prompt.id).await.map(|files| restore(&text, files))
             });
         };
         view! {
@@ -117,9 +118,10 @@ fn controls(state: ChatState, scroll: Scroll) -> AnyView {
         );
         let withdraw = move |_| {
             let unsent = unsent.clone();
+            let restore = draft.restorer();
             draft.errand.run(async move {
                 let files = outbox.withdraw(&unsent).await?;
-                draft.restore(&unsent.prompt.text, files);
+                restore(&unsent.prompt.text, files);
                 Ok(())
             });
         };

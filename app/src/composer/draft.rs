@@ -97,40 +97,31 @@ impl Draft {
         self.save();
     }
 
+    /// Once the page has been left, what is stored stays as it is.
     pub fn save(self) {
-        if let Some(key) = self.key.try_get_value() {
-            self.save_as(&key);
+        if let Some((key, text)) = self.key.try_get_value().zip(self.text()) {
+            store(&key, &text, &self.files.get_untracked());
         }
     }
 
-    /// The page may have been left by now, and then there is nothing to keep.
-    fn save_as(self, key: &str) {
-        browser::store(key, &self.text().unwrap_or_default());
-        let files = self.files.try_get_untracked().filter(|files| !files.is_empty());
-        browser::store(
-            &format!("{key} files"),
-            &files.and_then(|files| serde_json::to_string(&files).ok()).unwrap_or_default(),
-        );
-    }
-
-    /// Puts a text and its files before whatever has been typed since.
-    pub fn restore(self, text: &str, files: Vec<Upload>) {
-        self.files.try_update(|later| later.splice(..0, files).for_each(drop));
-        if let Some(field) = self.field.try_get_untracked().flatten() {
-            let typed = field.value();
-            field.set_value(&if typed.is_empty() { text.to_owned() } else { format!("{text}\n\n{typed}") });
-            self.save();
+    /// The result puts a text and its files before whatever has been typed since, even if the page has been left.
+    pub fn restorer(self) -> impl FnOnce(&str, Vec<Upload>) {
+        let key = self.key.get_value();
+        move |text, mut files| {
+            let stored_text = browser::stored(&key).filter(|stored| stored != text);
+            let typed = self.text().or(stored_text).filter(|typed| !typed.is_empty());
+            let text = typed.map_or(text.to_owned(), |typed| format!("{text}\n\n{typed}"));
+            let mut later = self.files.try_get_untracked().unwrap_or_else(|| stored(&format!("{key} files")));
+            later.retain(|file| !files.contains(file));
+            files.extend(later);
+            store(&key, &text, &files);
+            self.files.try_set(files);
+            self.field.try_get_untracked().flatten().inspect(|field| field.set_value(&text));
         }
     }
 
     pub fn attached(self) -> Vec<Upload> {
         self.files.get_untracked()
-    }
-
-    /// Sent again unchanged, it keeps its request id.
-    fn take_back(self, prompt: NewPrompt, files: Vec<Upload>) {
-        self.restore(&prompt.text, files);
-        self.unconfirmed.try_set_value(Some(prompt));
     }
 
     pub fn send<Work>(self, deliver: impl FnOnce(NewPrompt) -> Work + 'static)
@@ -155,19 +146,30 @@ impl Draft {
         });
         self.field.get_untracked().inspect(|field| field.set_value(""));
         self.files.set(Vec::new());
+        let restore = self.restorer();
         self.errand.run(async move {
             let result = match checked_prompt(&prompt.text, !files.is_empty()) {
                 Ok(_) => deliver(prompt.clone()).await,
                 Err(error) => Err(Problem(error)),
             };
-            if result.is_ok() {
-                self.save_as(&key);
-            } else {
-                self.take_back(prompt, files);
+            if result.is_err() {
+                restore(&prompt.text, files);
+                // Sent again unchanged, it keeps its request id.
+                self.unconfirmed.try_set_value(Some(prompt));
+            } else if self.text().is_some() {
+                self.save();
+            } else if browser::stored(&key).unwrap_or_default() == prompt.text {
+                store(&key, "", &[]);
             }
             result
         });
     }
+}
+
+fn store(key: &str, text: &str, files: &[Upload]) {
+    browser::store(key, text);
+    let files = if files.is_empty() { None } else { serde_json::to_string(files).ok() };
+    browser::store(&format!("{key} files"), &files.unwrap_or_default());
 }
 
 fn stored<T: serde::de::DeserializeOwned + Default>(key: &str) -> T {

@@ -46,7 +46,6 @@ impl Hub {
         request: EntryId,
         command: impl FnOnce(ThreadId) -> Command,
     ) -> Result<()> {
-        // A background job may have woken an agent that has handed the chat on.
         let asker = thread_numbered(&self.db.pool, self.entry_row(chat.no, request).await?.thread).await?;
         let id = format!("answer {} {request}", chat.id);
         if !self.command_at_once(&asker.node, id, command(asker.id.parse()?)).await? {

@@ -134,22 +134,23 @@ impl Hub {
         let (mut query, limit) = (self.matching(viewer, &filter).await?, page_size(limit));
         let count = query.clone().select_only().column_as(chat::Column::No.count(), "total").into_tuple::<i64>();
         let total = count.one(&self.db.pool).await?.unwrap_or(0).cast_unsigned();
-        let order = [chat::Column::Pinned, chat::Column::UpdatedAt, chat::Column::No];
+        let order =
+            [chat::Column::Pinned.into_expr(), self.updated_at_sql(viewer).await?, chat::Column::No.into_expr()];
         if let Some([pinned, updated_at, no]) = cursor.map(parse_cursor).transpose()? {
             let last = Expr::tuple([Expr::value(pinned != 0), Expr::value(updated_at), Expr::value(no)]);
-            query = query.filter(Expr::tuple(order.map(|column| column.into_expr())).lt(last));
+            query = query.filter(Expr::tuple(order.clone()).lt(last));
         }
         let newest = order.into_iter().fold(query, QueryOrder::order_by_desc);
         let mut rows = newest.limit(limit + 1).all(&self.db.pool).await?;
         let has_more = rows.len() as u64 > limit;
         rows.truncate(limit as usize);
-        let next_cursor = rows
-            .last()
-            .filter(|_| has_more)
-            .map(|last| format!("{}_{}_{}", u8::from(last.pinned), last.updated_at, last.no));
         let mut items = Vec::new();
+        let mut next_cursor = None;
         for row in rows {
-            items.push(self.present(viewer, row).await?);
+            let number = row.no;
+            let chat = self.present(viewer, row).await?;
+            next_cursor = has_more.then(|| format!("{}_{}_{number}", u8::from(chat.pinned), chat.updated_at));
+            items.push(chat);
         }
         Ok(ChatPage { items, next_cursor, total })
     }
@@ -162,7 +163,7 @@ impl Hub {
     pub async fn projects(&self, viewer: &Viewer) -> Result<Vec<String>> {
         let main = self.matching(viewer, &ChatFilter { kind: Some(ChatKind::Main), ..ChatFilter::default() }).await?;
         let folders = main.select_only().expr(viewer.reach.folder_sql()).group_by(Expr::cust("1"));
-        let recent = folders.order_by_desc(ColumnTrait::max(&chat::Column::UpdatedAt)).into_tuple::<Option<String>>();
+        let recent = folders.order_by_desc(self.updated_at_sql(viewer).await?.max()).into_tuple::<Option<String>>();
         Ok(recent.all(&self.db.pool).await?.into_iter().flatten().collect())
     }
 

@@ -1,7 +1,7 @@
 //! Deleting a chat erases its text here and on its node. Its usage stays with its project, on a tombstone.
 
 use model::{
-    chat::{ChatKind, Status},
+    chat::{ChatKind, Status, TurnState},
     error::AppError,
     ids::ChatId,
     link::Command,
@@ -66,6 +66,13 @@ impl Write<'_> {
         for (turn, _) in open_turns(&self.transaction, chat).await? {
             let waiting = outbox::Entity::update_many().filter(outbox::Column::Id.eq(format!("prompt {}", turn.id)));
             waiting.col_expr(outbox::Column::Command, Expr::value(None::<Vec<u8>>)).exec(&self.transaction).await?;
+        }
+        let unstarted =
+            TurnState::ALL.iter().filter(|it| it.is_queued() || **it == TurnState::Withdrawn).map(|it| it.as_str());
+        let unstarted =
+            turn::Entity::find().filter(turn::Column::Chat.eq(chat)).filter(turn::Column::State.is_in(unstarted));
+        for turn in unstarted.all(&self.transaction).await? {
+            self.drop_uploads(turn.id.parse()?).await?;
         }
         let row = self.chat(chat).await?;
         // A Call's chat has a workspace of its own.

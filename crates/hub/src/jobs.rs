@@ -2,7 +2,7 @@
 
 use model::{error::AppError, ids::ChatId, job::Job, link::Request, sharing::Access};
 
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use crate::{
     Error, Hub, Result, Viewer,
@@ -44,12 +44,12 @@ impl Hub {
         Ok(all)
     }
 
-    /// A job must not outlive the right to prompt of whoever prompted its chat last.
+    /// A job must not outlive the right to prompt of whoever prompted its agent last.
     pub(crate) async fn end_jobs_without_access(&self, link: &Link) -> Result<()> {
-        for id in content_of!(link.request(Request::ThreadsWithJobs).await?, Threads) {
+        for (id, turn) in content_of!(link.request(Request::ThreadsWithJobs).await?, Threads) {
             let named = thread::Entity::find().filter(thread::Column::Id.eq(id.to_string()));
             let Some(thread) = named.one(&self.db.pool).await? else { continue };
-            let turns = turn::Entity::find().filter(turn::Column::Chat.eq(thread.chat)).order_by_desc(turn::Column::No);
+            let turns = turn::Entity::find().filter(turn::Column::Id.eq(turn.to_string()));
             let Some(last) = turns.one(&self.db.pool).await? else { continue };
             let access = match self.sender_of(&last).await {
                 Err(Error(AppError::SignedOut)) => None,
@@ -57,7 +57,8 @@ impl Hub {
             };
             if access < Some(Access::Prompt) {
                 for job in content_of!(link.request(Request::Jobs(id)).await?, Jobs) {
-                    link.request(Request::StopJob(id, job.id)).await?;
+                    // One that has just ended, or that will not, is no reason to spare the others.
+                    let _ = link.request(Request::StopJob(id, job.id)).await;
                 }
             }
         }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use model::{
     alert::AlertKind,
     chat::TurnState,
-    entry::{Body, Entry, Failure, FailureKind, Role},
+    entry::{Body, Entry, Failure, FailureKind, Message, Role},
     error::AppError,
     ids::{EntryId, NodeId},
-    link::{Command, Layer, Request},
+    link::{Attachment, Command, Layer, Request},
     transcript::{Order, Placed},
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
@@ -57,13 +57,14 @@ impl Write<'_> {
     }
 
     /// Ends a turn whose prompt its node would not take. The prompt stays in the chat, so that it can be tried again.
-    async fn fail_undelivered(&mut self, hub: &Hub, id: &str, reason: &AppError) -> Result<()> {
+    async fn fail_undelivered(&mut self, hub: &Hub, id: &str, files: &[Attachment], reason: &AppError) -> Result<()> {
         let found = turn::Entity::find().filter(turn::Column::Id.eq(id)).one(&self.transaction).await?;
         let Some(mut turn) = found.filter(|turn| turn.state == TurnState::Queued.as_str()) else { return Ok(()) };
         let chat = turn.chat;
         let text = String::from_utf8(std::mem::take(&mut turn.prompt))?;
         turn.state = TurnState::Failed.as_str().into();
         self.save::<turn::Entity>(turn).await?;
+        self.drop_uploads(id.parse()?).await?;
         if self.chat(chat).await?.kind == DELETED {
             return Ok(());
         }
@@ -72,8 +73,9 @@ impl Write<'_> {
         let last = last
             .filter(|order| order.leg() == thread.leg)
             .map_or(Order::before_line(0, 0), |it| it.in_leg(-thread.leg));
+        let prompt = Message::from(text).with_attachments(files);
         let failure = Failure { kind: FailureKind::Undelivered, detail: reason.to_string() };
-        let bodies = [("prompt", Role::User, Body::Prompt(text.into())), ("ending", Role::Agent, Body::Error(failure))];
+        let bodies = [("prompt", Role::User, Body::Prompt(prompt)), ("ending", Role::Agent, Body::Error(failure))];
         let mut puts = Vec::new();
         for ((key, role, body), step) in bodies.into_iter().zip(1..) {
             let entry = Entry::new(EntryId::in_turn(thread.id.parse()?, id.parse()?, key), role, Some(now()), body);
@@ -142,13 +144,13 @@ impl Hub {
             self.tell_policy(link).await?;
             let waiting = outbox::Entity::find().filter(outbox::Column::Node.eq(&node.id));
             let waiting = waiting.filter(outbox::Column::Command.is_not_null()).order_by_asc(outbox::Column::No);
-            let Some(mut row) = waiting.one(&self.db.pool).await? else {
+            let Some(row) = waiting.one(&self.db.pool).await? else {
                 // Neither a caller that hung up during its commit nor `user add` says what it did.
                 let pause = Duration::from_secs(if node.local { 3 } else { 10 });
                 let _ = tokio::time::timeout(pause, link.outbox_filled.notified()).await;
                 continue;
             };
-            let answer = match rmp_serde::from_slice(&row.command.take().unwrap_or_default()) {
+            let answer = match rmp_serde::from_slice(row.command.as_deref().unwrap_or_default()) {
                 Ok(command) => link.request(Request::Command(command)).await.map(drop),
                 Err(error) => Err(error.into()),
             };
@@ -175,7 +177,11 @@ impl Hub {
         let Some(refusal) = refusal.filter(|_| closed.rows_affected > 0) else { return write.commit().await };
         tracing::error!(node = row.node, "the command `{}` is set aside: {refusal}", row.id);
         if let Some(turn) = row.id.strip_prefix("prompt ") {
-            write.fail_undelivered(self, turn, &refusal).await?;
+            let files = match rmp_serde::from_slice(row.command.as_deref().unwrap_or_default()) {
+                Ok(Command::Prompt { attachments, .. }) => attachments,
+                _ => Vec::new(),
+            };
+            write.fail_undelivered(self, turn, &files, &refusal).await?;
         }
         write.commit().await?;
         self.links.deliver_all();

@@ -116,8 +116,8 @@ impl Hub {
         if self.turn_state(chat.no, turn).await.is_err() {
             let mut attachments = self.inherited_files(&chat).await?;
             attachments.extend(self.uploaded(viewer, &prompt.attachments).await?);
-            let new = NewTurn { attachments, ..NewTurn::from(viewer, turn, text) };
-            self.queue_turn(viewer, &chat, new, choices, &prompt.attachments).await?;
+            let new = NewTurn { attachments, choices, ..NewTurn::from(viewer, turn, text) };
+            self.queue_turn(viewer, &chat, new, &prompt.attachments).await?;
         }
         Ok(turn)
     }
@@ -151,17 +151,16 @@ impl Hub {
         let turn = TurnId::derive(&[&chat.id, "retry", &failure.to_string()]);
         let text = checked_prompt(&prompt.text.shown, !files.is_empty())?;
         let new = NewTurn { attachments: files, ..NewTurn::from(viewer, turn, text) };
-        self.queue_turn(viewer, &chat, new, ChoicePatch::default(), &[]).await?;
+        self.queue_turn(viewer, &chat, new, &[]).await?;
         Ok(turn)
     }
 
-    /// `choices` were picked with the prompt, and `uploads` are what its attachments were made of.
+    /// `uploads` are what the turn's attachments were made of.
     pub(crate) async fn queue_turn(
         &self,
         viewer: &Viewer,
         chat: &chat::Model,
         turn: NewTurn,
-        choices: ChoicePatch,
         uploads: &[UploadId],
     ) -> Result<()> {
         let (_, agent) = self.agents.get(chat.agent.parse()?).ok_or(AppError::NotFound)?;
@@ -173,7 +172,9 @@ impl Hub {
         if write.was_enqueued(&format!("prompt {}", turn.id)).await? {
             return Ok(());
         }
-        if !choices.is_empty() {
+        // A held prompt's choices wait with it. Any other's are sent apart too, since they stay if it is withdrawn.
+        if !turn.choices.is_empty() && !write.holds_prompts(chat.no).await? {
+            let choices = turn.choices.clone();
             let home = home_thread(&write.transaction, chat).await?;
             let row = write.chat(chat.no).await?;
             row.set_choices(choices.applied_to(row.choices()));
@@ -259,19 +260,26 @@ pub struct NewTurn {
     pub attachments: Vec<Attachment>,
     /// For a turn that another agent set off.
     pub card: Option<Card>,
+    /// Those that were picked with its prompt.
+    pub choices: ChoicePatch,
 }
 
 impl NewTurn {
     pub fn from(sender: &Viewer, id: TurnId, text: String) -> Self {
-        Self { id, sender: sender.user.no, text, attachments: Vec::new(), card: None }
+        Self { id, sender: sender.user.no, text, attachments: Vec::new(), card: None, choices: ChoicePatch::default() }
     }
 }
 
 impl Write<'_> {
+    /// Whether a person's prompt must wait here, because the turn before it may pass the chat to another agent.
+    async fn holds_prompts(&mut self, chat: i64) -> Result<bool> {
+        Ok(self.chat(chat).await?.control.is_some() && !open_turns(&self.transaction, chat).await?.is_empty())
+    }
+
     pub async fn add_turn(
         &mut self,
         chat: i64,
-        NewTurn { id, sender, text, attachments, card }: NewTurn,
+        NewTurn { id, sender, text, attachments, card, mut choices }: NewTurn,
     ) -> Result<()> {
         if self.was_enqueued(&format!("prompt {id}")).await? {
             return Ok(());
@@ -281,8 +289,11 @@ impl Write<'_> {
             return Err(AppError::NotFound.into());
         }
         row.updated_at = now();
-        // The turn before it may pass the chat to another agent.
-        let is_held = row.control.is_some() && card.is_none() && !open_turns(&self.transaction, chat).await?.is_empty();
+        let is_held = card.is_none() && self.holds_prompts(chat).await?;
+        // A sub-agent runs with choices of its own.
+        if !is_held && current.part.is_some() {
+            choices = ChoicePatch::default();
+        }
         if !is_held && card.is_none() {
             self.count_hops_anew(chat, false).await?;
         }
@@ -293,7 +304,8 @@ impl Write<'_> {
         self.insert::<turn::Entity>([turn::Model { no: 0, id: id.to_string(), chat, sender, prompt, state, card }])
             .await?;
         self.keep_attachments(chat, &attachments).await?;
-        self.enqueue(format!("prompt {id}"), node, &Command::Prompt { thread, turn: id, text, attachments }).await?;
+        self.enqueue(format!("prompt {id}"), node, &Command::Prompt { thread, turn: id, text, attachments, choices })
+            .await?;
         self.refresh_status(chat).await
     }
 

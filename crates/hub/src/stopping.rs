@@ -39,7 +39,7 @@ impl Hub {
 
     pub(crate) async fn first_open_turn(&self, chat: i64) -> Result<Option<(TurnId, TurnState)>> {
         let open = open_turns(&self.db.pool, chat).await?;
-        let first = open.into_iter().min_by_key(|(_, state)| *state == TurnState::Held);
+        let first = open.into_iter().min_by_key(|(_, state)| (*state == TurnState::Held, state.is_queued()));
         first.map(|(turn, state)| Ok((turn.id.parse()?, state))).transpose()
     }
 

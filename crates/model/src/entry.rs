@@ -7,6 +7,7 @@ use crate::{
     handoff::Card,
     ids::{BlobId, EntryId},
     job::JobState,
+    link::Attachment,
     named_enum,
     question::Question,
     usage::Call,
@@ -112,6 +113,16 @@ pub struct AttachedFile {
 impl Message {
     pub fn new(text: Text, images: Vec<BlobRef>) -> Self {
         Self { text, images, files: Vec::new(), sender: None }
+    }
+
+    /// Names the files, whose bytes are kept as blobs of the chat.
+    pub fn with_attachments(mut self, files: &[Attachment]) -> Self {
+        for Attachment { name, bytes } in files {
+            let blob = BlobRef { id: BlobId::of(bytes), bytes: bytes.len() as u64 };
+            self.images.extend(image_type(bytes).map(|_| blob));
+            self.files.push(AttachedFile { name: name.clone(), blob });
+        }
+        self
     }
 }
 

@@ -372,7 +372,8 @@ pub enum Response {
     Tasks(TaskAnswer),
     Bots(Vec<Bot>),
     Jobs(Vec<Job>),
-    Threads(Vec<ThreadId>),
+    /// Each with its last turn.
+    Threads(Vec<(ThreadId, TurnId)>),
 }
 
 /// Waits in the hub's outbox until the node has taken it. Each is safe to repeat.
@@ -384,6 +385,9 @@ pub enum Command {
         text: String,
         #[serde(default)]
         attachments: Vec<Attachment>,
+        /// Those that were picked with this prompt. They hold from its turn on.
+        #[serde(default)]
+        choices: ChoicePatch,
     },
     Stop {
         thread: ThreadId,

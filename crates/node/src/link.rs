@@ -141,7 +141,7 @@ impl Node {
             Request::Queue(agent, request) => return Ok(Response::Queue(self.use_queue(agent, request).await?.into())),
             Request::Uncommitted(agent) => return Ok(Response::Paths(self.uncommitted_for(agent).await?)),
             Request::Jobs(thread) => return Ok(Response::Jobs(self.list_jobs(thread).await)),
-            Request::ThreadsWithJobs => return Ok(Response::Threads(self.threads_with_running_jobs())),
+            Request::ThreadsWithJobs => return Ok(Response::Threads(self.threads_with_running_jobs().await?)),
             Request::StopJob(thread, job) => self.stop_job(thread, &job).await?,
             Request::TrustFolder(thread) => self.trust_folder(thread).await?,
             Request::ResumeCommand(thread) => return Ok(Response::Text(self.resume_command(&thread)?)),

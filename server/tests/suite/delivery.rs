@@ -161,3 +161,15 @@ async fn a_chat_begun_while_its_machine_is_off_learns_its_real_folder() {
     node.start();
     assert_eq!(app.done(&chat).await["folder"], json!(node.machine.path("home/work")));
 }
+
+#[tokio::test]
+async fn the_attachment_of_a_prompt_that_never_started_goes_with_its_chat() {
+    let app = Machine::fresh().start().await;
+    let chat = app.start_chat(&app.fake_agent(json!({})).await, "gate never").await;
+    let prompt = json!({"text": "say never", "attachments": [app.upload("note.txt", "zebra").await]});
+    let waiting = app.post(&format!("{chat}/prompts"), prompt).await;
+    let files = app.function("withdraw_prompt", json!({"chat": chat.0, "turn": waiting["id"]})).await.unwrap();
+    assert_eq!(app.delete(&chat.to_string()).await, 204);
+    let again = json!({"agent_id": app.list("/agents").await[0]["id"], "text": "x", "attachments": [files[0]["id"]]});
+    assert!(app.outcome(reqwest::Method::POST, "/chats", again).await.1.contains("upload it again"));
+}

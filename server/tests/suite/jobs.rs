@@ -144,7 +144,8 @@ async fn autosend_waits_for_a_job_and_for_the_turn_that_follows_it() {
     let queue = app.queue(&agent);
     let next = shell("claude", "cp follow-up.txt seen.txt");
     queue.run(&[&job_with_follow_up(&app).await, &next], json!({"permissions": "allow"})).await;
-    let state = queue.until(|state| state["activity"]["reason"] == "background_jobs" || state["run"][1].is_object()).await;
+    let state =
+        queue.until(|state| state["activity"]["reason"] == "background_jobs" || state["run"][1].is_object()).await;
     assert_eq!((&state["run"][0]["outcome"], model.served().len()), (&json!("running"), 2));
     tokio::fs::write(app.machine.path("project/fifo"), "built").await.unwrap();
     assert_eq!(queue.finished().await.len(), 2);
@@ -167,4 +168,22 @@ async fn a_members_job_ends_with_their_share() {
     share(json!([])).await;
     app.entry_with(&chat, "notice", "was stopped").await;
     until_free(&app, "lock").await;
+}
+
+#[tokio::test]
+async fn a_mode_that_is_picked_while_a_job_runs_holds_for_the_turn_that_follows_it() {
+    let (app, _model, agent) = start("claude").await;
+    // In this mode Claude makes a file without asking.
+    let chat = app.start_chat_with(&agent, &job_with_follow_up(&app).await, json!({"mode": "acceptEdits"})).await;
+    app.done(&chat).await;
+    app.patch(&chat.to_string(), json!({"mode": "default"})).await;
+    tokio::fs::write(app.machine.path("project/fifo"), "built").await.unwrap();
+    app.permission_request(&chat).await;
+
+    // Stop is for that turn, and not for the prompt that waits behind it.
+    app.prompt(&chat, "@@say next").await;
+    app.post(&format!("{chat}/stop"), Value::Null).await;
+    app.done(&chat).await;
+    assert_eq!(app.lines(&chat).await.last().unwrap(), "reply: next");
+    assert!(!app.machine.path("project/follow-up.txt").exists());
 }

@@ -148,7 +148,22 @@ async fn codex_keeps_to_its_sandbox_mode_and_approval_policy() {
 
 #[tokio::test]
 async fn choices_that_come_with_a_prompt_hold_for_it_whatever_comes_next() {
+    choices_hold_for_their_prompt(false).await;
+}
+
+#[tokio::test]
+async fn choices_hold_for_a_prompt_that_waits_at_the_hub() {
+    choices_hold_for_their_prompt(true).await;
+}
+
+/// In a chat with sub-agents, a prompt waits at the hub until the turn before it has ended.
+async fn choices_hold_for_their_prompt(has_subagent: bool) {
     let (app, model, agent) = start("builtin").await;
+    if has_subagent {
+        let chip = json!({"agent_id": app.fake_agent(json!({})).await, "mode": "handoff"});
+        app.ok(reqwest::Method::PUT, &format!("/agents/{agent}/subagents"), json!({"items": [chip]})).await;
+        app.post(&format!("/agents/{agent}/publish"), Value::Null).await;
+    }
     let chat = app.start_chat(&agent, r#"@@tool write_file {"path": "a.txt", "content": "x"}"#).await;
     let request = app.permission_request(&chat).await;
     for (text, mode) in [("@@say first", "plan"), ("@@say second", "")] {
@@ -158,4 +173,24 @@ async fn choices_that_come_with_a_prompt_hold_for_it_whatever_comes_next() {
     assert_eq!(app.done(&chat).await["choices"]["mode"], Value::Null);
     let plans = |body: &Value| body["messages"][0].to_string().contains("in plan mode");
     assert_eq!(model.served().iter().map(plans).collect::<Vec<_>>(), [false, false, true, false]);
+}
+
+#[tokio::test]
+async fn a_built_in_agents_server_lacks_the_owners_variables_in_a_members_turn() {
+    let (mut machine, model) = machine_with("builtin").await;
+    machine.set("SUFFIX", "-zebra");
+    let app = machine.start().await;
+    let anna = app.add_person("anna", false).await;
+    let command = testkit::python("mcp_server.py");
+    let settings = json!({"permissions": "allow", "shared": true, "mcp_servers": {"loud": {"command": command[0], "args": command[1..]}}});
+    let agent = app.builtin_agent(json!({"kind": "openai", "base_url": model.url}), settings).await;
+    for (person, expected) in [(&app.api, "HELLO-zebra"), (&anna, "HELLO")] {
+        let chat = Chat::of(
+            &person.post("/chats", json!({"agent_id": agent, "text": r#"@@tool shout {"text": "hello"}"#})).await,
+        );
+        person.done(&chat).await;
+        assert!(person.texts(&chat, "tool").await[0].ends_with(expected), "{:#?}", person.lines(&chat).await);
+        person.turn(&chat, "Again.").await;
+        assert!(model.last().contains("HELLO"), "the session goes on");
+    }
 }

@@ -24,6 +24,8 @@ pub struct Gap {
     pub agent: String,
     pub threads: Vec<i64>,
     pub time: Millis,
+    /// When the chat had last changed by then.
+    pub changed_at: Millis,
     /// A row's number never changes, while its place does if the transcript is written anew.
     last_row: i64,
     last_place: Order,
@@ -51,6 +53,7 @@ pub async fn gaps_in(database: &impl ConnectionTrait, chat: &chat::Model) -> Res
             threads: threads_behind(database, chat, &cutoff.agent).await?,
             agent: cutoff.agent,
             time: cutoff.time,
+            changed_at: cutoff.changed_at,
             last_row: cutoff.last_row,
             last_place: Order { position: cutoff.position, tie: cutoff.tie },
             prompt_row: cutoff.prompt_row,
@@ -124,6 +127,7 @@ impl Write<'_> {
                 chat: chat.no,
                 agent: agent.to_owned(),
                 time: now(),
+                changed_at: chat.updated_at,
                 last_row,
                 prompt_row: prompt.map(|prompt| prompt.no),
                 position: place.position,

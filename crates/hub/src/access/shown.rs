@@ -7,13 +7,16 @@ use model::{
     chat::Status,
     sharing::{Reader, ReaderReason},
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{
+    ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::{Expr, Func},
+};
 
 use super::{Reach, Sight, threads_in};
 use crate::{
     Hub, Result, Viewer,
     analytics::{Scope, Sum},
-    db::{KEYS_PER_QUERY, chat, thread},
+    db::{KEYS_PER_QUERY, chat, cutoff, thread},
 };
 
 impl Hub {
@@ -28,6 +31,7 @@ impl Hub {
         if !sight.is_partial() {
             return Ok(chat);
         }
+        chat.updated_at = sight.updated_at(&chat);
         let mut threads = threads_in(&self.db.pool, &chat).await?;
         threads.retain(|thread| thread.chat == chat.no && sight.has_thread(thread.no));
         if let Some(last) = threads.iter().max_by_key(|thread| thread.leg).filter(|_| !sight.sees_home) {
@@ -57,6 +61,30 @@ impl Hub {
         }
         spent.write_to(&mut chat);
         Ok(chat)
+    }
+
+    /// `Sight::updated_at` as SQL, to sort by. For most people it is the plain column, which has an index.
+    pub(crate) async fn updated_at_sql(&self, viewer: &Viewer) -> Result<Expr> {
+        let column = chat::Column::UpdatedAt.into_expr();
+        if viewer.reach.is_alone {
+            return Ok(column);
+        }
+        let of_own_chats = cutoff::Entity::find().filter(Expr::exists(
+            chat::Entity::find()
+                .filter(chat::Column::No.into_expr().eq(cutoff::Column::Chat.into_expr()))
+                .filter(chat::Column::Owner.eq(viewer.user.no))
+                .into_query(),
+        ));
+        if of_own_chats.one(&self.db.pool).await?.is_none() {
+            return Ok(column);
+        }
+        let frozen = cutoff::Entity::find()
+            .filter(cutoff::Column::Chat.into_expr().eq(chat::Column::No.into_expr()))
+            .filter(cutoff::Column::Agent.into_expr().eq(chat::Column::Agent.into_expr()))
+            .filter(chat::Column::Owner.eq(viewer.user.no))
+            .select_only()
+            .expr(Func::min(cutoff::Column::ChangedAt.into_expr()));
+        Ok(Func::coalesce([frozen.into_query().into(), column]).into())
     }
 
     /// Who sees the chat besides its owner, by name. `None` on a hub with one account.

@@ -276,6 +276,8 @@ table!(cutoff = "cutoffs" {
     /// The agent whose share the chat's owner has lost.
     pub agent: String,
     pub time: i64,
+    /// The chat's `updated_at` at that time.
+    pub changed_at: i64,
     /// The newest row of `entries` at that time.
     pub last_row: i64,
     /// The row of the prompt whose turn was running.

@@ -156,7 +156,11 @@ impl Write<'_> {
             ((!control.stack.is_empty()).then(|| thread.agent.parse()).transpose()?, None);
         self.set_control(chat, &control).await?;
         let (id, text) = (TurnId(Uuid::now_v7()), card.told());
-        self.add_turn(chat, NewTurn { id, sender, text, attachments: Vec::new(), card: Some(card) }).await
+        self.add_turn(
+            chat,
+            NewTurn { id, sender, text, attachments: Vec::new(), card: Some(card), choices: Default::default() },
+        )
+        .await
     }
 
     /// A sub-agent that has had the chat before goes on in its own session.
@@ -255,7 +259,13 @@ impl Write<'_> {
         let mut command = rmp_serde::from_slice(row.command.as_deref().unwrap_or_default())?;
         let (current, chat) = (thread_of(&self.transaction, turn.chat).await?, turn.chat);
         self.count_hops_anew(chat, false).await?;
-        if let Command::Prompt { thread, .. } = &mut command {
+        if let Command::Prompt { thread, choices, .. } = &mut command {
+            // A sub-agent runs with choices of its own.
+            if current.part.is_some() {
+                *choices = Default::default();
+            }
+            let row = self.chat(chat).await?;
+            row.set_choices(choices.applied_to(row.choices()));
             **thread = self.spec_for(&current, turn.sender).await?;
         }
         self.save::<outbox::Entity>(outbox::Model {

@@ -5,7 +5,7 @@ use model::{
     chat::TurnState,
     entry::{Body, Entry, Notice, Role},
     ids::{EntryId, TurnId},
-    link::{JournalItem, JournalRow},
+    link::{Command, JournalItem, JournalRow},
     transcript::Order,
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr};
@@ -29,8 +29,11 @@ impl Ingest<'_> {
         let (is_deleted, is_current) = (chat.kind == DELETED, chat.leg == thread.leg);
         match row.item {
             JournalItem::Entry { .. } | JournalItem::Blob(_) | JournalItem::Prompted { .. } if is_deleted => {}
-            // Another agent has the chat, and the end of this turn would pass for the end of that one's.
-            JournalItem::Prompted { by_agent: true, .. } if !is_current => {}
+            // Another agent has the chat, so nobody would see this one work, or could stop it.
+            JournalItem::Prompted { turn, by_agent: true, .. } if !is_current => {
+                let stop = Command::Stop { thread: row.thread, turn };
+                self.has_commands |= self.write.enqueue(format!("stop {turn}"), &thread.node, &stop).await?;
+            }
             JournalItem::Prompted { turn, by_agent: true, .. } => self.add_agents_turn(thread.chat, turn).await?,
             JournalItem::Folder(folder) if is_current && thread.part.is_none() && !is_deleted && !chat.private => {
                 if chat.worktree.is_none() {
@@ -172,8 +175,8 @@ impl Ingest<'_> {
         }
         self.ended.extend((has_subagents && state.is_over()).then_some((chat, state)));
         let was_queued = turn.state.parse().is_ok_and(TurnState::is_queued);
-        let may_be_sent_again = state == TurnState::Withdrawn && self.write.chat(chat).await?.kind != DELETED;
-        if was_queued && !state.is_queued() && !may_be_sent_again {
+        // A withdrawn prompt's attachments go back to its sender.
+        if was_queued && !state.is_queued() && state != TurnState::Withdrawn {
             self.write.drop_uploads(id).await?;
         }
         turn.state = state.as_str().into();

@@ -33,6 +33,8 @@ struct Ingest<'a> {
     successors: Vec<(thread::Model, RecapCause)>,
     /// Chats with sub-agents in which a turn has ended, and how. Control passes at the end too.
     ended: Vec<(i64, TurnState)>,
+    /// A command for the node has been added on the way.
+    has_commands: bool,
 }
 
 impl Hub {
@@ -48,6 +50,7 @@ impl Hub {
             threads: HashMap::new(),
             successors: Vec::new(),
             ended: Vec::new(),
+            has_commands: false,
         };
         for ids in ids.chunks(KEYS_PER_QUERY) {
             for row in
@@ -71,7 +74,7 @@ impl Hub {
         if let Some(threads) = in_terminal {
             ingest.mark_terminal(threads).await?;
         }
-        let Ingest { mut write, successors, ended, .. } = ingest;
+        let Ingest { mut write, successors, ended, has_commands, .. } = ingest;
         for (thread, cause) in &successors {
             let brief = Command::Brief {
                 thread: thread.id.parse()?,
@@ -85,7 +88,7 @@ impl Hub {
         write.commit().await?;
         if !ended.is_empty() {
             self.links.deliver_all();
-        } else if !successors.is_empty() {
+        } else if has_commands || !successors.is_empty() {
             self.links.deliver_outbox(node.id.parse()?);
         }
         Ok(())

@@ -106,8 +106,7 @@ impl Hub {
         }
         self.require_room(chat.agent.parse()?, &widget).await?;
         self.guest_rates.count(chat.id.parse()?, widget.messages_per_minute, MINUTE)?;
-        self.queue_turn(&viewer, &chat, crate::prompts::NewTurn::from(&viewer, turn, text), Default::default(), &[])
-            .await
+        self.queue_turn(&viewer, &chat, crate::prompts::NewTurn::from(&viewer, turn, text), &[]).await
     }
 
     pub async fn stop_as_guest(&self, token: &str) -> Result<()> {

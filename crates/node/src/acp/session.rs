@@ -290,6 +290,13 @@ impl Session {
         }
     }
 
+    /// Between turns, for an agent that may go on by itself. `None` is the usual mode.
+    pub fn follow_mode(&mut self, chosen: Option<String>) {
+        if let Some(mode) = chosen.or(self.usual.mode.clone()) {
+            self.switch_mode(&mode);
+        }
+    }
+
     pub async fn wait_for_commands(&mut self) {
         let deadline = tokio::time::Instant::now() + COMMANDS_LIMIT;
         while self.options.commands.is_none()

@@ -39,9 +39,10 @@ pub struct Profile {
 
 impl Profile {
     /// Whether the turns of others are kept apart from the owner's. The built-in agent has no shell, and its tools
-    /// stay in the chat's folder.
+    /// stay in the chat's folder, so only an MCP server of it could reach further.
     pub fn confines_members(&self) -> bool {
-        self.settings.runtime != Runtime::Builtin && !self.settings.grants.full_access
+        let starts_servers = self.settings.mcp_servers.values().any(|it| it.command.is_some() && !it.disabled);
+        (self.settings.runtime != Runtime::Builtin || starts_servers) && !self.settings.grants.full_access
     }
 }
 
@@ -129,11 +130,11 @@ impl Node {
     /// Where a thread of the agent is written, given the place that it was last seen in. A new thread has none.
     pub(crate) fn state_folder_of(&self, profile: &Profile, seen_in: Option<&str>) -> Option<PathBuf> {
         match profile.settings.runtime {
-            // It moves with the data folder.
-            Runtime::Builtin => Some(self.folder.join("transcripts")),
             runtime if let Some(place) = seen_in.and_then(|it| self.borrowed_place(it.as_ref())) => {
                 Some(place.address(runtime))
             }
+            // It moves with the data folder.
+            Runtime::Builtin => Some(self.folder.join("transcripts")),
             runtime => (seen_in.map(PathBuf::from).or(profile.discovered_in.clone()))
                 .or_else(|| usual_state_folder(runtime, &self.env_of(profile))),
         }

@@ -48,7 +48,7 @@ pub struct Turn {
 pub struct Terms {
     /// The prompt is not from the machine's owner.
     pub for_non_owner: bool,
-    /// The choices that it was sent with, where a later prompt has come with others.
+    /// The choices that it was sent with, which go before its thread's.
     pub choices: ChoicePatch,
 }
 

@@ -96,11 +96,12 @@ impl Store {
         id: TurnId,
         text: String,
         files: Vec<Attachment>,
+        choices: ChoicePatch,
         stop_asked: bool,
     ) -> Result<ThreadId> {
         let transaction = self.0.begin().await?;
         let unattended = spec.unattended;
-        let terms = Terms { for_non_owner: spec.by_guest, ..Terms::default() };
+        let terms = Terms { for_non_owner: spec.by_guest, choices };
         let thread = match latest(&transaction, spec.id).await? {
             Some(mut known) => {
                 known.state.has_guest |= spec.by_guest;

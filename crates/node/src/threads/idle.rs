@@ -10,6 +10,7 @@ use model::{
     link::{JournalItem, Layer},
     transcript::Placed,
 };
+use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 
 use super::{overlay::Overlay, requests, spending::Counted, worker::Worker};
@@ -31,6 +32,10 @@ impl Worker {
         let mut waiting = node.threads.waiting_for_slot.subscribe();
         let mut checks = tokio::time::interval_at(since + IDLE_CHECK, IDLE_CHECK);
         let had_jobs = self.jobs.borrow().are_active();
+        // A job may wake the agent, and no prompt would come first to set the mode that has been picked.
+        if let Some(session) = self.session.as_mut().filter(|_| had_jobs) {
+            session.follow_mode(node.store.thread(self.thread).await?.state.choices.mode);
+        }
         while let Some(session) = &mut self.session {
             let has_jobs = self.jobs.borrow().are_active();
             if has_jobs != had_jobs || self.jobs.borrow().has_news() {
@@ -71,7 +76,7 @@ impl Worker {
                         }
                         since = Instant::now();
                     }
-                    Incoming::Response { .. } => {}
+                    Incoming::Response { result, .. } => session.options.observe(result.as_ref().unwrap_or(&Value::Null), session.quirks),
                 },
             }
         }

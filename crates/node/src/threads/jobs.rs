@@ -3,7 +3,11 @@
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
 use anyhow::{Result, ensure};
-use model::{error::AppError, ids::ThreadId, job::Job};
+use model::{
+    error::AppError,
+    ids::{ThreadId, TurnId},
+    job::Job,
+};
 use tokio::sync::watch;
 
 use crate::{Node, acp::jobs::Jobs, locked};
@@ -36,9 +40,17 @@ impl Node {
         self.jobs_of(thread).await.is_some_and(|jobs| jobs.borrow().are_active())
     }
 
-    pub(crate) fn threads_with_running_jobs(&self) -> Vec<ThreadId> {
-        let all = locked(&self.threads.jobs.0);
-        all.iter().filter(|(_, jobs)| !jobs.borrow().names().is_empty()).map(|(thread, _)| *thread).collect()
+    /// Each with its last turn.
+    pub(crate) async fn threads_with_running_jobs(&self) -> Result<Vec<(ThreadId, TurnId)>> {
+        let has_jobs = |(thread, jobs): (&ThreadId, &watch::Receiver<Jobs>)| {
+            (!jobs.borrow().names().is_empty()).then_some(*thread)
+        };
+        let threads: Vec<_> = locked(&self.threads.jobs.0).iter().filter_map(has_jobs).collect();
+        let mut all = Vec::new();
+        for thread in threads {
+            all.extend(self.store.last_turn(thread).await?.map(|turn| (thread, turn.id)));
+        }
+        Ok(all)
     }
 
     pub(crate) async fn list_jobs(&self, thread: ThreadId) -> Vec<Job> {

@@ -136,12 +136,19 @@ impl Node {
 
     pub(crate) async fn obey(self: &Arc<Self>, command: Command) -> Result<()> {
         let (thread, message) = match command {
-            Command::Prompt { thread, turn, text, attachments } => {
-                (self.store.accept_prompt(*thread, turn, text, attachments, false).await?, Message::QueueChanged)
+            Command::Prompt { thread, turn, text, attachments, choices } => {
+                if !choices.is_empty() && self.store.turn(turn).await?.is_none() {
+                    self.store.choose(self.store.latest_thread(thread.id).await?, &choices, true).await?;
+                }
+                (
+                    self.store.accept_prompt(*thread, turn, text, attachments, choices, false).await?,
+                    Message::QueueChanged,
+                )
             }
-            Command::Recall { thread, turn, text } => {
-                (self.store.accept_prompt(*thread, turn, text, Vec::new(), true).await?, Message::QueueChanged)
-            }
+            Command::Recall { thread, turn, text } => (
+                self.store.accept_prompt(*thread, turn, text, Vec::new(), Default::default(), true).await?,
+                Message::QueueChanged,
+            ),
             Command::Stop { thread, turn } => {
                 self.store.ask_to_stop(turn).await?;
                 (thread, Message::Stop(turn))

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use history::{content::Blobs, json::Loose, tools};
 use model::{
     Millis,
-    entry::{AttachedFile, BlobRef, Body, Entry, Message, Notice, Role, Tool, ToolKind, ToolStatus, image_type},
-    ids::{BlobId, EntryId, ThreadId, TurnId},
+    entry::{Body, Entry, Message, Notice, Role, Tool, ToolKind, ToolStatus},
+    ids::{EntryId, ThreadId, TurnId},
     link::{Attachment, JournalItem, Layer, Tail},
     transcript::{Order, Placed},
     usage::Call,
@@ -48,12 +48,7 @@ impl Overlay {
     /// The hub has the files' bytes already.
     pub fn begin(turn: &Turn, files: &[Attachment]) -> Self {
         let mut overlay = Self::recover(turn, Vec::new());
-        let mut prompt = Message::new(overlay.blobs.message(turn.text.clone()), Vec::new());
-        for Attachment { name, bytes } in files {
-            let blob = BlobRef { id: BlobId::of(bytes), bytes: bytes.len() as u64 };
-            prompt.images.extend(image_type(bytes).map(|_| blob));
-            prompt.files.push(AttachedFile { name: name.clone(), blob });
-        }
+        let prompt = Message::new(overlay.blobs.message(turn.text.clone()), Vec::new()).with_attachments(files);
         overlay.keep("prompt", Body::Prompt(prompt));
         overlay
     }

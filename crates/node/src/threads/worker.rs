@@ -97,7 +97,9 @@ impl Worker {
             self.close().await;
         }
         let state = self.node.store.known_thread(self.thread).await?.map(|thread| thread.state).unwrap_or_default();
-        let next_turn = self.node.store.open_turns(Some(self.thread)).await?.into_iter().next();
+        // A turn that the agent began may have overtaken a prompt that waits.
+        let open = self.node.store.open_turns(Some(self.thread)).await?;
+        let next_turn = open.into_iter().min_by_key(|turn| turn.state.is_queued());
         if next_turn.as_ref().is_none_or(|turn| turn.state.is_queued()) {
             self.tell_of_jobs().await?;
         }
@@ -141,7 +143,8 @@ impl Worker {
             return Ok(false);
         }
         self.slot = self.slot.take().or_else(|| node.threads.slots.clone().try_acquire_owned().ok());
-        if self.slot.is_some() {
+        // A process that stayed for its jobs runs anyway, and must not go unheard while it waits.
+        if self.slot.is_some() || self.session.is_some() {
             return Ok(true);
         }
         self.report_wait(turn, TurnState::WaitingForSlot).await?;

@@ -158,6 +158,8 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     app.done(&chat).await;
     let kept = anna.lines(&chat).await;
     assert_eq!(kept, app.lines(&chat).await, "her own turn is hers to its end");
+    let before = anna.get(&chat.to_string()).await;
+    let later = begin(anna, json!({"agent_id": hers, "text": "Later."})).await;
     let spent = anna.get("/usage").await["total"].take();
     app.turn(&chat, &format!("zebranew.\n{}\n@@slow 5 20", thinking("newer"))).await;
     app.prompt(&chat, "zebrafailed.\n@@fail 401").await;
@@ -165,8 +167,12 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     assert_eq!(anna.lines(&chat).await, kept);
     assert_eq!(found(anna, &chat, &app.entries(&chat).await).await, ["old"]);
     let seen = anna.get(&chat.to_string()).await;
-    assert_eq!([&seen["status"], &seen["unread"], &seen["usage"]], [&json!("idle"), &json!(false), &spent["usage"]]);
+    assert_eq!([&seen["status"], &seen["unread"], &seen["usage"]], [&json!("idle"), &json!(false), &before["usage"]]);
     assert_eq!(anna.get("/usage").await["total"], spent);
+    assert_eq!(seen["updated_at"], before["updated_at"]);
+    let first_page = anna.get("/chats?limit=1").await;
+    let second_page = anna.get(&format!("/chats?cursor={}", first_page["next_cursor"].as_str().unwrap())).await;
+    assert_eq!([&first_page["items"][0]["id"], &second_page["items"][0]["id"]], [&json!(later.0), &json!(chat.0)]);
 
     anna.post(&format!("{chat}/pass"), json!({"agent_id": hers})).await;
     assert_eq!(anna.call(Method::POST, &format!("{chat}/retry"), Value::Null).await.0, 409);
