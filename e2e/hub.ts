@@ -99,11 +99,20 @@ export class Hub {
   }
 
   /** Installs the real Claude Code adapter, and points it at the scripted model. */
-  async installClaude(): Promise<void> {
-    const setups = fs.readFileSync(join(TOOLS, "agents/offline.json"), "utf8");
-    Object.assign(this.env, JSON.parse(setups.replaceAll("$MODEL", await this.startModel())).claude.env);
+  installClaude(): Promise<void> {
+    return this.#install("offline.json", "claude", "claude-agent-acp");
+  }
+
+  /** The same for Gemini CLI, on its own defaults. */
+  installGemini(): Promise<void> {
+    return this.#install("defaults.json", "gemini", "gemini");
+  }
+
+  async #install(setupFile: string, runtime: string, program: string): Promise<void> {
+    const setups = fs.readFileSync(join(TOOLS, "agents", setupFile), "utf8");
+    Object.assign(this.env, JSON.parse(setups.replaceAll("$MODEL", await this.startModel()))[runtime].env);
     fs.symlinkSync(tool("TEST_NODE_JS"), join(this.root, "bin/node"));
-    fs.symlinkSync(join(tool("TEST_AGENTS"), ".bin/claude-agent-acp"), join(this.root, "bin/claude-agent-acp"));
+    fs.symlinkSync(join(tool("TEST_AGENTS"), ".bin", program), join(this.root, "bin", program));
     Object.assign(this.env, { PATH: `${this.env.PATH}:/usr/bin:/bin`, SHELL: "/bin/bash" });
   }
 

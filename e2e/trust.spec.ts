@@ -1,5 +1,7 @@
 // What is on screen is what runs: choices, withdrawals, Stop and background jobs, under a poor connection and quick clicks.
 
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { expect, type Page } from "@playwright/test";
 import { PIXEL } from "./claude";
 import { button, hydrated, send, test } from "./hub";
@@ -114,4 +116,48 @@ test("a background job is listed with its output, also after a reload, until it 
   await button(page, "Stop job").click();
   await expect(page.locator(".jobs li")).toHaveCount(0);
   await expect(page.locator(".job-notice summary")).toHaveText("Background job stopped: Start the dev server");
+});
+
+test("after a recap, a session that is back can be gone on in", async ({ page, hub }, info) => {
+  await hub.installClaude();
+  await hub.start();
+  const { id } = (await hub.api("/agents")).items.find((agent: { runtime: string }) => agent.runtime === "claude");
+  const chat = await hub.chat(id, "@@say one", { folder: hub.project });
+  // Claude also asks for titles and counts of tokens, so the last request need not be the turn's.
+  const toldWith = (text: string) => hub.read("model.jsonl").split("\n").filter((request) => request.includes(text)).join();
+  await hub.kill();
+  const transcripts = join(hub.env.HOME, ".claude/projects");
+  const away = join(hub.root, "away");
+  fs.renameSync(transcripts, away);
+  await hub.start();
+  await hub.open(page, chat);
+  await send(page, "@@say two");
+  await expect(page.locator(".markdown")).toHaveText(["one", "two"]);
+  expect(toldWith("@@say two")).toContain("<recap>");
+  await page.screenshot({ path: info.outputPath("recap.png") });
+
+  fs.cpSync(away, transcripts, { recursive: true });
+  await button(page, "Go on in the earlier session").click();
+  await button(page, "Start the new chat").click();
+  await expect(page.locator(".markdown")).toHaveText(["one"]);
+  await send(page, "@@say three");
+  await expect(page.locator(".markdown")).toHaveText(["one", "three"]);
+  expect(toldWith("@@say three")).toContain("@@say one");
+  expect(toldWith("@@say three")).not.toContain("<recap>");
+});
+
+test("a folder that Gemini does not trust is said so, and one click trusts it", async ({ page, hub }, info) => {
+  await hub.installGemini();
+  await hub.start();
+  const { id } = (await hub.api("/agents")).items.find((agent: { runtime: string }) => agent.runtime === "gemini");
+  await page.setViewportSize({ width: 360, height: 740 });
+  await hub.open(page, await hub.chat(id, "@@say one", { folder: hub.project }));
+  await expect(page.getByText("The agent does not trust")).toBeVisible();
+  await page.screenshot({ path: info.outputPath("untrusted-phone.png") });
+  await button(page, "Trust this folder").click();
+  await expect(page.getByText("It is trusted from the next prompt on.")).toBeVisible();
+
+  await hub.open(page, await hub.chat(id, "@@say two", { folder: hub.project }));
+  await expect(page.locator(".markdown")).toHaveText("two");
+  await expect(page.getByText("The agent does not trust")).toHaveCount(0);
 });

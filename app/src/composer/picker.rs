@@ -89,9 +89,14 @@ impl Picker {
             (all, current)
         };
         let efforts = move |offer: &Offer, chosen: Choices| {
-            let all = translated(offer.catalogue.efforts_of(chosen.model.as_ref()), t().usual_effort);
-            let current = chosen.effort.filter(|effort| all.iter().any(|(id, _)| id == effort));
-            (all, current.or(offer.catalogue.usual.effort.clone()).unwrap_or_default())
+            let mut all = translated(offer.catalogue.efforts_of(chosen.model.as_ref()), t().usual_effort);
+            let picked = chosen.effort.filter(|effort| all.iter().any(|(id, _)| id == effort));
+            let current = picked.or(offer.catalogue.usual.effort.clone()).unwrap_or_default();
+            // A model's list may lack its default, and a select would then show its first option as the one in force.
+            if !all.is_empty() && all.iter().all(|(id, _)| *id != current) {
+                all.insert(0, (current.clone(), t().usual_effort.to_owned()));
+            }
+            (all, current)
         };
         let modes = move |offer: &Offer, chosen: Choices| {
             (
