@@ -98,7 +98,8 @@ impl Node {
             (quirks(profile.settings.runtime), self.env_of(profile), self.state_folder_of(profile, None)?);
         let needs = needs(profile.settings.runtime);
         let login_files = needs.login_file.or(needs.plain_files.first().copied());
-        let (adapter, mut files) = (quirks.adapter()?, login_files.into_iter().map(|name| state.join(name)));
+        let adapter = quirks.adapter()?;
+        let mut files = login_files.into_iter().map(|name| state.join(name));
         // The sandbox leaves an empty object where it found no file.
         let file =
             files.find(|file| file.metadata().is_ok_and(|file| file.len() > 3)).map(|file| file.display().to_string());

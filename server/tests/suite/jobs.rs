@@ -1,4 +1,4 @@
-//! Commands that Claude Code and Codex leave running.
+//! Commands that agents leave running.
 
 use serde_json::{Value, json};
 use testkit::{
@@ -15,8 +15,14 @@ fn in_background(runtime: &str, command: &str, description: &str) -> String {
             "@@tool Bash {}",
             json!({"command": command, "description": description, "run_in_background": true})
         ),
-        _ => format!("@@tool exec_command {}", json!({"cmd": command, "yield_time_ms": 500})),
+        "codex" => format!("@@tool exec_command {}", json!({"cmd": command, "yield_time_ms": 500})),
+        "gemini" => format!("@@tool run_shell_command {}", json!({"command": command, "is_background": true})),
+        _ => by_the_shell(runtime, command),
     }
+}
+
+fn by_the_shell(runtime: &str, command: &str) -> String {
+    shell(runtime, &format!("nohup {command} > job.log 2>&1 &"))
 }
 
 async fn allowing(runtime: &str) -> (TestApp, testkit::real_agents::ScriptedModel, String) {
@@ -78,6 +84,56 @@ async fn claudes_job_outlives_its_turn() {
 #[tokio::test]
 async fn codexs_job_outlives_its_turn() {
     a_job_outlives_its_turn_and_a_stop_until_it_is_stopped("codex").await;
+}
+
+#[tokio::test]
+async fn geminis_job_outlives_its_turn() {
+    a_job_outlives_its_turn_and_a_stop_until_it_is_stopped("gemini").await;
+}
+
+#[tokio::test]
+async fn opencodes_job_outlives_its_turn() {
+    a_job_outlives_its_turn_and_a_stop_until_it_is_stopped("opencode").await;
+}
+
+#[tokio::test]
+async fn autosend_waits_for_what_a_shell_put_in_the_background_and_not_for_a_daemon() {
+    let (app, _model, agent) = start("claude").await;
+    app.patch(&format!("/agents/{agent}"), json!({"folder": app.machine.path("project")})).await;
+    assert!(app.machine.command("mkfifo").arg("fifo").status().await.unwrap().success());
+    let daemon = shell("claude", "setsid --fork sleep 300 > /dev/null 2>&1");
+    let script = format!("{daemon}\n{}", by_the_shell("claude", "cat fifo"));
+    let queue = app.queue(&agent);
+    queue.run(&[&script], json!({"permissions": "allow"})).await;
+    queue.waiting_for("background_jobs").await;
+    tokio::fs::write(app.machine.path("project/fifo"), "all built").await.unwrap();
+    queue.finished().await;
+    let chat = Chat::of(&app.list("/chats").await[0]);
+    let ended = app.entry_with(&chat, "notice", "has finished").await;
+    assert!(ended["text"].as_str().unwrap().contains("all built"), "{ended}");
+    assert_eq!(job_notices(&app, &chat).await, ["runs", "has finished"]);
+}
+
+async fn a_job_is_found_in_a_sandbox(runtime: &str) {
+    let (app, _model, agent) = allowing(runtime).await;
+    let job = in_background(runtime, "sh -c 'echo serving; echo > ready; sleep 300'", "");
+    let script = format!("{job}\n{}", shell(runtime, "until [ -s ready ]; do sleep .1; done"));
+    let chat = app.start_private_chat(&agent, &script).await;
+    app.done(&chat).await;
+    let jobs = app.list(&format!("{chat}/jobs")).await;
+    assert!(jobs.len() == 1 && jobs[0]["output"] == "serving\n", "{jobs:#?}");
+    assert_eq!(app.delete(&format!("{chat}/jobs/{}", jobs[0]["id"].as_str().unwrap())).await, 204);
+    app.entry_with(&chat, "notice", "was stopped").await;
+}
+
+#[tokio::test]
+async fn geminis_job_is_found_in_a_sandbox() {
+    a_job_is_found_in_a_sandbox("gemini").await;
+}
+
+#[tokio::test]
+async fn opencodes_job_is_found_in_a_sandbox() {
+    a_job_is_found_in_a_sandbox("opencode").await;
 }
 
 #[tokio::test]

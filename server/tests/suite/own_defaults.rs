@@ -86,6 +86,7 @@ async fn the_queue_waits_until_a_limit_resets(app: TestApp, agent: &str) {
     queue.run(&[&format!("@@fail 429 99 {days}")], json!({})).await;
     let until = queue.waiting_for("outage").await["activity"]["until"].as_u64().unwrap() / 1000;
     assert!((now + days..now + days + 600).contains(&until), "it waits {} s", until - now);
+    assert_eq!(until % 60, 30, "the time is from the words of the error, which leave out its seconds");
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
-//! The background jobs of one thread's agent, from its `async_task` updates. Claude Code and Codex send these.
+//! The background jobs of one thread's agent. Claude Code and Codex report theirs in `async_task` updates, and
+//! `left_running` finds the others.
 
 use std::{
     collections::{HashMap, HashSet},
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -15,6 +17,7 @@ use model::{
 };
 use nix::unistd::Pid;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use super::rpc::Sender;
 use crate::process::os;
@@ -53,6 +56,8 @@ struct RunningJob {
     can_stop: bool,
     tool_call: String,
     output_file: Option<PathBuf>,
+    /// Stops a job that the agent does not report, and so cannot be asked to stop.
+    own_stop: Option<Arc<Notify>>,
 }
 
 /// A turn that the agent began with no prompt open.
@@ -78,11 +83,10 @@ impl Jobs {
             }
             "async_task_spawned" if self.cut_off.remove(update["toolCallId"].text()) => self.ask_to_stop(id),
             "async_task_spawned" if !self.has(id) => {
-                let name = one_line(update["name"].text(), NAME_CHARS);
-                self.untold.push(Notice::Job { name: name.clone(), state: JobState::Running, output: String::new() });
-                self.running.push(RunningJob {
+                self.add(RunningJob {
                     id: id.to_owned(),
-                    name,
+                    name: one_line(update["name"].text(), NAME_CHARS),
+                    own_stop: None,
                     can_stop: update["canStop"].is_true(),
                     tool_call: update["toolCallId"].text().to_owned(),
                     output_file: update["outputFilePath"].some_text().map(PathBuf::from),
@@ -105,6 +109,22 @@ impl Jobs {
         }
     }
 
+    pub(super) fn add_unreported(&mut self, id: &str, command: &str, output_file: Option<PathBuf>, stop: Arc<Notify>) {
+        self.add(RunningJob {
+            id: id.to_owned(),
+            name: one_line(command, NAME_CHARS),
+            can_stop: true,
+            tool_call: String::new(),
+            output_file,
+            own_stop: Some(stop),
+        });
+    }
+
+    fn add(&mut self, job: RunningJob) {
+        self.untold.push(Notice::Job { name: job.name.clone(), state: JobState::Running, output: String::new() });
+        self.running.push(job);
+    }
+
     fn observe_call(&mut self, update: &Value) {
         let call = update["toolCallId"].text();
         if let Some(printed) = update["_meta"]["terminal_output_delta"]["data"].some_text() {
@@ -117,7 +137,7 @@ impl Jobs {
         }
     }
 
-    fn finish(&mut self, id: &str, state: JobState) {
+    pub(super) fn finish(&mut self, id: &str, state: JobState) {
         if let Some(turn) = self.own_turn.as_mut().filter(|turn| turn.id == id) {
             turn.state = state;
         }
@@ -137,7 +157,10 @@ impl Jobs {
     }
 
     pub fn ask_to_stop(&self, id: &str) {
-        if let Some(owner) = &self.owner {
+        let job = self.running.iter().find(|job| job.id == id);
+        if let Some(stop) = job.and_then(|job| job.own_stop.as_ref()) {
+            stop.notify_one();
+        } else if let Some(owner) = &self.owner {
             owner.requests.request("_session/async_task/stop", &json!({"sessionId": owner.session, "asyncTaskId": id}));
         }
     }

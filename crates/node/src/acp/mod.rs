@@ -4,6 +4,7 @@
 
 pub mod form;
 pub mod jobs;
+mod left_running;
 mod options;
 mod quota;
 mod refusal;

@@ -7,7 +7,7 @@ use model::{
     Millis,
     agent::Permissions,
     choice::Choices,
-    entry::{Failure, FailureKind},
+    entry::{Failure, FailureKind, Tool},
 };
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -15,8 +15,10 @@ use tokio::sync::watch;
 use super::{
     Incoming,
     jobs::{Jobs, Owner},
+    left_running::Finder,
     options::{Options, Setting},
-    quota, refusal,
+    quota::{self, Quota},
+    refusal,
     rpc::Rpc,
 };
 use crate::{
@@ -48,11 +50,12 @@ pub struct Session {
     pub jobs: watch::Sender<Jobs>,
     pub has_ended: bool,
     capabilities: Value,
-    /// The last snapshot of the account's limits.
-    quota: Value,
+    quota: Quota,
     /// What the session began with, and goes back to when a choice is cleared.
     usual: Choices,
     chosen: Choices,
+    /// There is none until a session is open.
+    job_finder: Option<Finder>,
     process: Process,
 }
 
@@ -123,10 +126,11 @@ impl Session {
             jobs,
             has_ended: false,
             capabilities: Value::Null,
-            quota: Value::Null,
+            quota: Quota::default(),
             usual: Choices { mode: user_settings.mode.clone(), ..Choices::default() },
             chosen: Choices::default(),
             user_settings,
+            job_finder: None,
             process,
         };
         session.capabilities =
@@ -138,7 +142,7 @@ impl Session {
     pub async fn next(&mut self) -> Incoming {
         let message = self.rpc.next().await;
         match &message {
-            Incoming::Notification { method, params } if method == quota::UPDATE_METHOD => self.quota = params.clone(),
+            Incoming::Notification { method, params } if method == quota::UPDATE_METHOD => self.quota.observe(params),
             Incoming::Notification { params, .. } if params["sessionId"] == self.id => {
                 self.jobs.send_modify(|jobs| jobs.observe(&params["update"]));
             }
@@ -223,6 +227,7 @@ impl Session {
         let sandboxed = self.launch.sandbox.as_ref().and(self.process.id());
         let owner = Owner { session: id.clone(), requests: self.rpc.sender(), sandboxed };
         self.jobs.send_modify(|jobs| jobs.belong_to(owner));
+        self.job_finder = self.process.nearest_supervisor().map(Finder::below);
         self.id = id;
         if let Some(current) = self.options.base_mode() {
             let mode = self.usual.mode.clone().unwrap_or(current);
@@ -352,6 +357,19 @@ impl Session {
         self.rpc.request("session/prompt", &json!({"sessionId": self.id, "prompt": blocks}))
     }
 
+    /// Lists as a job what a shell call that has just ended has left running.
+    pub fn look_for_job(&mut self, call: &Tool) {
+        let Some(finder) = &mut self.job_finder else { return };
+        let command = &call.input.shown;
+        let found = match self.quirks.announced_job(&call.result.output.shown, &self.launch.env) {
+            Some(announced) => finder.announced(announced),
+            None => finder.left_by(command),
+        };
+        if let Some(job) = found {
+            job.list_in(&self.jobs, command);
+        }
+    }
+
     pub fn cancel(&self) {
         self.rpc.notify("session/cancel", &json!({"sessionId": self.id}));
     }
@@ -375,7 +393,7 @@ impl Session {
 
     /// Whether the error is that of a subscription's limit, and when that ends if the agent has said so.
     pub fn limit_in(&self, error: &Value) -> (bool, Option<Millis>) {
-        let resets_at = quota::resets_at(error, &self.quota);
+        let resets_at = self.quota.resets_at(error);
         (error["code"] == quota::LIMIT_REACHED || resets_at.is_some(), resets_at)
     }
 
@@ -389,6 +407,7 @@ impl Session {
 
     /// Without asking it to end.
     pub async fn kill(&mut self) {
+        self.jobs.send_modify(Jobs::end_all);
         self.process.kill().await;
     }
 

@@ -31,6 +31,7 @@ const MAX_OUTPUT_BYTES: u64 = 32 << 20;
 /// Dropping it ends the process and all that it started.
 pub struct Process {
     supervisor: Child,
+    is_sandboxed: bool,
     stderr: Option<JoinHandle<String>>,
 }
 
@@ -69,7 +70,7 @@ pub fn launch(
     let pipes = supervisor.stdin.take().zip(supervisor.stdout.take());
     let (stdin, stdout) = pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
     let stderr = supervisor.stderr.take().map(|stderr| tokio::spawn(last_output(stderr)));
-    Ok((Process { supervisor, stderr }, stdin, stdout))
+    Ok((Process { supervisor, is_sandboxed: sandbox.is_some(), stderr }, stdin, stdout))
 }
 
 /// Runs a command to its end. Gives the start of what it printed, or the end of what it complained of.
@@ -135,6 +136,16 @@ impl Process {
     /// The top of its tree, until that has ended.
     pub fn id(&self) -> Option<Pid> {
         self.supervisor.id().map(|id| Pid::from_raw(id.cast_signed()))
+    }
+
+    /// The supervisor whose child the command is. In a sandbox that is a second one, below bubblewrap.
+    pub fn nearest_supervisor(&self) -> Option<Pid> {
+        let top = self.id()?;
+        if !self.is_sandboxed {
+            return Some(top);
+        }
+        let bubblewrap = os::children(top).next()?;
+        os::children(bubblewrap).next()
     }
 
     /// Waits until it ends by itself.

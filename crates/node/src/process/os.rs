@@ -3,12 +3,16 @@
 use std::path::Path;
 
 use nix::unistd::{Pid, getpid};
-pub use platform::{adopt_orphans, own_program, path_of};
+pub use platform::{adopt_orphans, id_seen_by_itself, output_file, own_program, path_of};
 use platform::{command_line, parents, works_in};
 
 /// Only Linux has the sandbox, for which this matters.
 pub fn is_root() -> bool {
     std::fs::metadata("/proc/self").is_ok_and(|own| std::os::unix::fs::MetadataExt::uid(&own) == 0)
+}
+
+pub fn children(parent: Pid) -> impl Iterator<Item = Pid> {
+    parents().into_iter().filter(move |(_, of)| *of == parent).map(|(child, _)| child)
 }
 
 pub fn descendants(root: Pid) -> Vec<Pid> {
@@ -53,6 +57,20 @@ mod platform {
         fs::read_link(format!("/proc/self/fd/{}", open.as_raw_fd())).ok()
     }
 
+    /// The file that the process prints to, under the name that it has in the process's sandbox.
+    pub fn output_file(process: Pid) -> Option<PathBuf> {
+        let link = PathBuf::from(format!("/proc/{process}/fd/1"));
+        link.is_file().then(|| fs::read_link(link))?.ok()
+    }
+
+    /// A sandbox numbers its processes anew.
+    pub fn id_seen_by_itself(process: Pid) -> Option<i32> {
+        let status = fs::read(format!("/proc/{process}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
+        ids.split_whitespace().last()?.parse().ok()
+    }
+
     /// Processes whose parent has gone stay our descendants.
     pub fn adopt_orphans() -> io::Result<()> {
         Ok(nix::sys::prctl::set_child_subreaper(true)?)
@@ -93,6 +111,14 @@ mod platform {
 
     pub fn path_of(_: &impl std::os::fd::AsRawFd) -> Option<PathBuf> {
         None
+    }
+
+    pub fn output_file(_: Pid) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn id_seen_by_itself(process: Pid) -> Option<i32> {
+        Some(process.as_raw())
     }
 
     /// There is no such call, so a process that has left both its parent and its group escapes.

@@ -112,7 +112,8 @@ mod tests {
             ("", full, Permissions::Ask, Some(READ_ONLY)),
             (trusted, full, Permissions::Ask, Some(FULL_ACCESS)),
         ] {
-            let (state, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+            let state = tempfile::tempdir().unwrap();
+            let folder = tempfile::tempdir().unwrap();
             let own = own.replace("PROJECT", folder.path().to_str().unwrap());
             std::fs::write(state.path().join("config.toml"), &own).unwrap();
             std::fs::create_dir(folder.path().join(".codex")).unwrap();

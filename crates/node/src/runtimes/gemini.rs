@@ -1,15 +1,15 @@
 use std::path::Path;
 
 use history::json::Loose;
-use model::agent::Permissions;
+use model::agent::{Permissions, Runtime};
 use serde_json::Value;
 
 use super::{
-    Adapter, Launch, Quirks,
+    Adapter, AnnouncedJob, Launch, Quirks,
     opencode::SideApi,
     user_settings::{self, SettingsPlace, Trust, UserSettings},
 };
-use crate::resolved;
+use crate::{Env, resolved};
 
 const MODE_UPDATE: &str = "[MODE_UPDATE] ";
 const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
@@ -97,6 +97,16 @@ impl Quirks for Gemini {
 
     fn titles_are_commands(&self) -> bool {
         true
+    }
+
+    fn announced_job(&self, output: &str, env: &Env) -> Option<AnnouncedJob> {
+        // Which of the two it says depends on a race between two of its timers.
+        let leads = ["Background process started with PID ", "Command moved to background (PID: "];
+        let rest = leads.iter().find_map(|lead| output.strip_prefix(lead))?;
+        let process = rest.split(['.', ')']).next()?.parse().ok()?;
+        let state_folder = history::state_folders(Runtime::Gemini, &|name| env.get(name)).into_iter().next()?;
+        let output_file = state_folder.join(format!("tmp/background-processes/background-{process}.log"));
+        Some(AnnouncedJob { process, output_file })
     }
 
     /// A thought with no subject starts with empty bold marks.

@@ -171,6 +171,11 @@ pub trait Quirks: Sync {
         false
     }
 
+    /// The background job that a shell call's output tells of, for a runtime that reports jobs in no other way.
+    fn announced_job(&self, _output: &str, _env: &Env) -> Option<AnnouncedJob> {
+        None
+    }
+
     /// A chunk of reply or thought, without what the model did not write.
     fn chunk<'a>(&self, text: &'a str) -> &'a str {
         text
@@ -180,6 +185,12 @@ pub trait Quirks: Sync {
     fn hidden_failure(&self, _message: &Value) -> Option<String> {
         None
     }
+}
+
+/// A background job, as its agent sees it from within its sandbox.
+pub struct AnnouncedJob {
+    pub process: i32,
+    pub output_file: std::path::PathBuf,
 }
 
 struct AnyAcp;

@@ -181,6 +181,7 @@ impl<'a> Conversation<'a> {
                         if method == "session/update" && params["sessionId"] == self.session.id {
                             self.observe(&params["update"]).await?;
                             self.overlay.apply(&params["update"], self.session.quirks);
+                            self.look_for_job(&params["update"]);
                         }
                     }
                     Incoming::Closed => {
@@ -307,6 +308,13 @@ impl<'a> Conversation<'a> {
             Outcome::Outage(failure, None)
         } else {
             Outcome::Failed(failure)
+        }
+    }
+
+    /// What a command leaves behind when it is stopped is no job.
+    fn look_for_job(&mut self, update: &Value) {
+        if let Some(call) = self.overlay.shell_call_ended_by(update).filter(|_| self.stop_by.is_none()) {
+            self.session.look_for_job(&call);
         }
     }
 

@@ -94,7 +94,9 @@ impl Worker {
             }
         };
         node.store.change_thread(self.thread, note).await?;
-        let (state, is_outage, began) = (outcome.state(), matches!(outcome, Outcome::Outage(..)), overlay.began());
+        let state = outcome.state();
+        let is_outage = matches!(outcome, Outcome::Outage(..));
+        let began = overlay.began();
         let answered = written.has_answer() || (overlay.has_answer() && !written.is_expected);
         let ending = outcome.failure().map(|it| Ending {
             failure: it.clone(),
@@ -120,7 +122,8 @@ impl Worker {
 
     /// Before the turn is over, so that the dispatcher's next step knows what it spent and that a check is due.
     async fn account_for(&mut self, turn: &Turn, began: Millis, state: TurnState, items: &[JournalItem]) -> Result<()> {
-        let (node, unattended) = (&self.node, turn.unattended);
+        let node = &self.node;
+        let unattended = turn.unattended;
         self.was_unattended = unattended;
         locked(&self.meter).restart(began);
         node.count_calls(self.thread, &self.meter, Counted::Turn, unattended).await?;

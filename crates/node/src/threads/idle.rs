@@ -31,6 +31,7 @@ impl Worker {
         let mut since = Instant::now();
         let mut waiting = node.threads.waiting_for_slot.subscribe();
         let mut checks = tokio::time::interval_at(since + IDLE_CHECK, IDLE_CHECK);
+        let mut jobs = self.jobs.subscribe();
         let had_jobs = self.jobs.borrow().are_active();
         // A job may wake the agent, and no prompt would come first to set the mode that has been picked.
         if let Some(session) = self.session.as_mut().filter(|_| had_jobs) {
@@ -47,6 +48,7 @@ impl Worker {
             let can_make_way = !has_subagent && (self.slot.is_some() || !has_jobs);
             tokio::select! {
                 _ = self.inbox.recv() => return Ok(()),
+                () = async { drop(jobs.wait_for(Jobs::has_news).await) } => {}
                 () = async { drop(waiting.wait_for(|count| *count > 0).await) }, if can_make_way => {
                     // A process that only holds jobs stays, but no longer counts against the others.
                     self.slot = None;
