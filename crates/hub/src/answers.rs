@@ -52,7 +52,8 @@ impl Hub {
             return Err(AppError::AlreadyAnswered.into());
         }
         // Otherwise a script would still see the chat waiting for the answer that it just gave.
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
+        let mut changes = self.db.changes();
+        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
         while self.open_request(chat.no, request).await.is_ok()
             && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
         {}

@@ -144,14 +144,14 @@ impl Hub {
         let mut rows = newest.limit(limit + 1).all(&self.db.pool).await?;
         let has_more = rows.len() as u64 > limit;
         rows.truncate(limit as usize);
+        let last_number = rows.last().filter(|_| has_more).map(|row| row.no);
         let mut items = Vec::new();
-        let mut next_cursor = None;
         for row in rows {
-            let number = row.no;
-            let chat = self.present(viewer, row).await?;
-            next_cursor = has_more.then(|| format!("{}_{}_{number}", u8::from(chat.pinned), chat.updated_at));
-            items.push(chat);
+            items.push(self.present(viewer, row).await?);
         }
+        let cursor_after =
+            |(chat, number): (&Chat, i64)| format!("{}_{}_{number}", u8::from(chat.pinned), chat.updated_at);
+        let next_cursor = items.last().zip(last_number).map(cursor_after);
         Ok(ChatPage { items, next_cursor, total })
     }
 
@@ -279,7 +279,10 @@ impl Hub {
         let row = self.as_seen(viewer, row, sight).await?;
         let agent_id: AgentId = row.agent.parse()?;
         let (node, agent) = self.agents.get(agent_id).ok_or_else(|| anyhow::anyhow!("chat {} has no agent", row.id))?;
-        let (kind, own) = (row.kind.parse()?, row.owner == viewer.user.no);
+        let kind = row.kind.parse()?;
+        let own = row.owner == viewer.user.no;
+        // Labels are the agent's, so they go with its share.
+        let labels = row.labels.clone().filter(|_| viewer.reach.has_agent(&row.agent));
         Ok(Chat {
             id: row.id.parse()?,
             choices: row.choices(),
@@ -305,7 +308,7 @@ impl Hub {
             archived: row.archived,
             pinned: row.pinned,
             unread: row.unread && own,
-            labels: labels_in(row.labels.as_deref())?,
+            labels: labels_in(labels.as_deref())?,
             skill: row.skill,
             worktree: row.worktree,
             forked_from: row.forked_from.filter(|_| own).map(|id| id.parse()).transpose()?,

@@ -1,4 +1,4 @@
-//! Deleting a chat erases its text here and on its node. Its usage stays with its project, on a tombstone.
+//! Deleting a chat erases its text here and on its node. Its usage stays with its project and labels, on a tombstone.
 
 use model::{
     chat::{ChatKind, Status, TurnState},
@@ -114,7 +114,7 @@ impl Write<'_> {
         turn::Entity::delete_many().filter(turn::Column::Chat.eq(no)).exec(database).await?;
         let row = self.chat(no).await?;
         (row.kind, row.status, row.title) = (DELETED.into(), Status::Idle.as_str().into(), String::new());
-        (row.worktree, row.labels, row.skill, row.control) = Default::default();
+        (row.worktree, row.skill, row.control) = Default::default();
         let (id, original) = (row.id.clone(), row.forked_from.take());
         // The chats that link to it.
         let relatives = chat::Column::ForkedFrom.eq(&id).or(chat::Column::Id.eq(original.unwrap_or_default()));

@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use crate::{
     Hub, Result, Viewer,
+    access::Sight,
     db::{OPEN_TO_ALL, chat, thread},
     handoff::home_thread,
 };
@@ -21,7 +22,8 @@ use crate::{
 impl Hub {
     pub async fn change_chat(&self, viewer: &Viewer, id: ChatId, patch: ChatPatch) -> Result<Chat> {
         let ChatPatch { shared, title, archived, pinned, unread, model, effort, mode, skill } = patch;
-        let (chat, title) = (self.visible_chat(viewer, id).await?, title.as_deref().map(checked_name).transpose()?);
+        let chat = self.visible_chat(viewer, id).await?;
+        let title = title.as_deref().map(checked_name).transpose()?;
         let mut choices = ChoicePatch::checked(Choices { model, effort, mode, skill })?;
         // Only its owner has an unread mark.
         let unread = unread.filter(|_| chat.owner == viewer.user.no);
@@ -30,6 +32,11 @@ impl Hub {
         }
         if title.is_some() || archived.is_some() || pinned.is_some() {
             self.require_organising(viewer, &chat)?;
+        }
+        // All see one title, so a new one would tell an owner whose share has ended what the chat is about now.
+        if title.is_some() && chat.owner != viewer.user.no && Sight::of_owner(&self.db.pool, &chat).await?.is_partial()
+        {
+            return Err(Mistake::TitleOfFormerMember.error().into());
         }
         if shared.is_some() {
             viewer.require_own(&chat)?;

@@ -116,7 +116,8 @@ impl Hub {
     /// Waits a little for the node to take a command, if it is online. The command holds either way.
     pub(crate) async fn delivered(&self, node: NodeId, command: &str) -> Result<()> {
         self.links.deliver_outbox(node);
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
+        let mut changes = self.db.changes();
+        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
         let waiting =
             outbox::Entity::find().filter(outbox::Column::Id.eq(command)).filter(outbox::Column::Command.is_not_null());
         while self.links.get(node).is_some()

@@ -12,7 +12,8 @@ impl Hub {
     pub async fn use_queue(&self, viewer: &Viewer, agent: AgentId, request: QueueRequest) -> Result<Queue> {
         let queue = content_of!(self.ask_node_of(viewer, agent, Request::Queue(agent, request)).await?, Queue);
         // The node's journal brings the chat, and a caller may open it at once.
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
+        let mut changes = self.db.changes();
+        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
         while let Some(chat) = queue.started
             && self.visible_chat(viewer, chat).await.is_err()
             && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()

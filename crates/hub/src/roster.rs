@@ -106,21 +106,25 @@ impl Names {
 
     /// A chat that went from machine to machine also has labels of other nodes, which stay.
     async fn label_chats(&self, write: &mut Write<'_>, node: NodeId, roster: &Roster) -> Result<()> {
-        let labels: HashMap<_, _> =
+        let known: HashMap<_, _> =
             roster.agents.iter().flat_map(|agent| &agent.labels).map(|label| (label.id, label)).collect();
         let mut wanted: HashMap<String, Vec<Label>> = HashMap::new();
         for (chat, label) in &roster.labelled {
-            wanted.entry(chat.to_string()).or_default().extend(labels.get(label).copied().cloned());
+            wanted.entry(chat.to_string()).or_default().extend(known.get(label).copied().cloned());
         }
-        let columns =
-            chat::Entity::find().select_only().columns([chat::Column::No, chat::Column::Id, chat::Column::Labels]);
+        let columns = chat::Entity::find().select_only().columns([
+            chat::Column::No,
+            chat::Column::Id,
+            chat::Column::Kind,
+            chat::Column::Labels,
+        ]);
         let on_node = thread::Entity::find()
             .filter(thread::Column::Node.eq(node.to_string()))
             .select_only()
             .column(thread::Column::Chat);
         let columns = columns.filter(chat::Column::No.in_subquery(on_node.into_query()));
         let labelled = columns.clone().filter(chat::Column::Labels.is_not_null()).into_tuple();
-        let mut rows: Vec<(i64, String, Option<String>)> = labelled.all(&write.transaction).await?;
+        let mut rows: Vec<(i64, String, String, Option<String>)> = labelled.all(&write.transaction).await?;
         let bare = columns.filter(chat::Column::Labels.is_null()).filter(chat::Column::Kind.ne(DELETED));
         for ids in wanted.keys().collect::<Vec<_>>().chunks(KEYS_PER_QUERY) {
             rows.extend(
@@ -131,10 +135,15 @@ impl Names {
                     .await?,
             );
         }
-        for (no, id, column) in rows {
+        for (no, id, kind, column) in rows {
             let mut labels = labels_in(column.as_deref())?;
+            // The node forgets a deleted chat, whose spend stays under the labels that it had.
+            let on_this_node = match kind == DELETED {
+                true => labels.iter().filter_map(|label| known.get(&label.id).copied().cloned()).collect(),
+                false => wanted.remove(&id).unwrap_or_default(),
+            };
             labels.retain(|label| self.agent_with(label.id).is_some_and(|(holder, _)| holder != node));
-            labels.extend(wanted.remove(&id).unwrap_or_default());
+            labels.extend(on_this_node);
             labels.sort_by_key(|label| label.id);
             if as_column(&labels)? != column {
                 write.chat(no).await?.labels = as_column(&labels)?;

@@ -92,7 +92,8 @@ impl Hub {
 
     /// Withdraws a prompt that is still in the outbox of a machine that is offline, or is held. Returns whether there was one.
     pub(crate) async fn take_back_unsent(&self, chat: &chat::Model, id: TurnId) -> Result<bool> {
-        let (thread, mut write) = (thread_of(&self.db.pool, chat.no).await?, self.db.write().await?);
+        let thread = thread_of(&self.db.pool, chat.no).await?;
+        let mut write = self.db.write().await?;
         let unsent = outbox::Entity::update_many()
             .filter(outbox::Column::Id.eq(format!("prompt {id}")))
             .filter(outbox::Column::Command.is_not_null())

@@ -156,9 +156,20 @@ async fn a_chats_page_lists_its_sub_agents() {
 }
 
 #[tokio::test]
-async fn a_deleted_chats_spend_stays_in_its_project() {
+async fn a_deleted_chats_spend_stays_with_its_project_and_label() {
     let app = start(Machine::fresh()).await;
-    app.delete(&Chat::of(&app.chat_of_session("main", &codex::id(0)).await).to_string()).await;
+    let chat = Chat::of(&app.chat_of_session("main", &codex::id(0)).await);
+    app.ok(reqwest::Method::PUT, &format!("{chat}/labels/draft"), Value::Null).await;
+    let labelled = app.get(&chat.to_string()).await;
+    app.delete(&chat.to_string()).await;
+    // The node now tells its labels again, without that chat.
+    let label = format!(
+        "/agents/{}/labels/{}",
+        labelled["agent_id"].as_str().unwrap(),
+        labelled["labels"][0]["id"].as_str().unwrap()
+    );
+    app.ok(reqwest::Method::PUT, &label, json!({"name": "post"})).await;
+    assert_eq!(calls(&app, "group_by=label&label=post").await, json!({"post": 1}));
     assert_eq!(calls(&app, "group_by=project").await, json!({"/work/shop": 4, "/work/blog": 1}));
     assert_eq!(app.list("/projects").await, ["/work/shop"]);
 }

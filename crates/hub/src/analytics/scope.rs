@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
-use model::{Millis, analytics::UsageFilter, chat::ChatFilter, error::AppError, ids::AgentId, mistake::Mistake};
+use model::{Millis, analytics::UsageFilter, error::AppError, ids::AgentId, mistake::Mistake};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select, sea_query::Expr,
 };
@@ -122,9 +122,9 @@ impl Hub {
         })
     }
 
-    /// By the labels on the chats, as the groups are, since an agent that was once shared may be so no longer.
+    /// The values of the chats' `labels` column that hold this label.
     async fn label_sets_with(&self, viewer: &Viewer, name: &str) -> Result<Vec<String>> {
-        let labelled = self.matching(viewer, &ChatFilter::default()).await?.filter(chat::Column::Labels.is_not_null());
+        let labelled = viewer.chats_and_tombstones().filter(chat::Column::Labels.is_not_null());
         let sets = labelled.select_only().column(chat::Column::Labels).distinct().into_tuple::<String>();
         let mut sets = sets.all(&self.db.pool).await?;
         sets.retain(|set| {
@@ -136,7 +136,8 @@ impl Hub {
 
 /// A chat's labels, or null for a person who does not see them.
 pub fn labels_sql(reach: &Reach) -> Expr {
-    Expr::case(reach.sees_home_sql(), chat::Column::Labels.into_expr()).into()
+    let sees_labels = Condition::all().add(reach.sees_home_sql()).add(reach.has_agent_sql());
+    Expr::case(sees_labels, chat::Column::Labels.into_expr()).into()
 }
 
 /// A bare date points to the start of the day that is `days_on` after it.

@@ -79,7 +79,8 @@ impl Hub {
     async fn caller(&self, node: &node::Model, used: &ToolUse) -> Result<Caller> {
         let out_of_turn = || refusal("you do not have this chat now");
         // The journal may be behind. Until it says that the turn runs, the chat's last prompt is an earlier one.
-        let (mut changes, deadline) = (self.db.changes(), tokio::time::Instant::now() + EFFECT_WAIT);
+        let mut changes = self.db.changes();
+        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
         let known = turn::Entity::find().filter(turn::Column::Id.eq(used.turn.to_string()));
         let has_begun = |turn: &turn::Model| turn.state.parse().is_ok_and(|state: TurnState| !state.is_queued());
         while !known.clone().one(&self.db.pool).await?.as_ref().is_some_and(has_begun)

@@ -164,6 +164,13 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     app.turn(&chat, &format!("zebranew.\n{}\n@@slow 5 20", thinking("newer"))).await;
     app.prompt(&chat, "zebrafailed.\n@@fail 401").await;
     app.ended(&chat).await;
+    let renaming = json!({"title": "zebratitle."});
+    assert_eq!(app.call(Method::PATCH, &chat.to_string(), renaming).await.0, 400);
+    app.ok(Method::PUT, &format!("{chat}/labels/zebralabel"), Value::Null).await;
+    assert_eq!(app.get(&chat.to_string()).await["labels"][0]["name"], "zebralabel");
+    for path in [chat.to_string(), "/chats".into(), "/usage?group_by=label".into()] {
+        assert!(!anna.get(&path).await.to_string().contains("zebralabel"), "{path}");
+    }
     assert_eq!(anna.lines(&chat).await, kept);
     assert_eq!(found(anna, &chat, &app.entries(&chat).await).await, ["old"]);
     let seen = anna.get(&chat.to_string()).await;
