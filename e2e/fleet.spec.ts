@@ -2,7 +2,7 @@ import { expect } from "@playwright/test";
 import * as claude from "./claude";
 import { button, hydrated, send, test } from "./hub";
 
-test("behind nginx, two machines join, and their chats are read and talked in", async ({ page, hub, machines }) => {
+test("behind nginx, two machines join, and their chats are read and talked in", async ({ page, hub, machines }, info) => {
   const [first, second] = machines;
   first.append(claude.path("a"), claude.user("From the first") + claude.reply("An earlier answer"));
   second.append(claude.path("b"), claude.user("From the second") + claude.reply("Another answer"));
@@ -52,4 +52,15 @@ test("behind nginx, two machines join, and their chats are read and talked in", 
   await button(page, "Revoke the machine").first().click();
   await button(page.getByRole("dialog"), "Revoke").click();
   await expect(page.locator(".machine .badge")).toHaveText(["Revoked", "Offline"]);
+
+  await button(page.locator(".machine").last(), "Rename").click();
+  await page.getByRole("dialog").getByLabel("Name").fill("Laptop");
+  await page.keyboard.press("Enter");
+  await expect(page.locator(".machine").last()).toContainText("Laptop");
+  await page.screenshot({ path: info.outputPath("fleet.png") });
+  await page.setViewportSize({ width: 360, height: 740 });
+  await page.screenshot({ path: info.outputPath("fleet-phone.png") });
+  await button(page, "Remove from the list").click();
+  await button(page.getByRole("dialog"), "Remove").click();
+  await expect(page.locator(".machine .badge")).toHaveText(["Offline"]);
 });

@@ -110,6 +110,7 @@ test("a background job is listed with its output, also after a reload, until it 
   await expect(page.locator(".jobs pre")).toHaveText("Listening on port 5173");
   await expect(mode(page)).toBeVisible();
   await expect(page.getByRole("combobox", { name: "Model", exact: true }).locator("option:checked")).toHaveText(/^(Opus|Default)/);
+  await expect(page.getByRole("combobox", { name: "Reasoning effort" }).locator("option:checked")).toHaveText("Usual effort");
   await page.screenshot({ path: info.outputPath("jobs.png") });
   await page.setViewportSize({ width: 360, height: 740 });
   await page.screenshot({ path: info.outputPath("jobs-phone.png") });

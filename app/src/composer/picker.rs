@@ -80,29 +80,18 @@ impl Picker {
             let current = chosen.model.or(last).or(offer.catalogue.usual.model.clone()).unwrap_or_default();
             if all.is_empty() && offer.loading {
                 all.push((String::new(), t().loading.to_owned()));
-            } else if !all.is_empty() && all.iter().all(|(id, _)| *id != current) {
-                all.insert(
-                    0,
-                    (current.clone(), if current.is_empty() { t().model.to_owned() } else { current.clone() }),
-                );
             }
-            (all, current)
+            with_current(all, current, t().model)
         };
         let efforts = move |offer: &Offer, chosen: Choices| {
-            let mut all = translated(offer.catalogue.efforts_of(chosen.model.as_ref()), t().usual_effort);
+            let all = translated(offer.catalogue.efforts_of(chosen.model.as_ref()), t().usual_effort);
             let picked = chosen.effort.filter(|effort| all.iter().any(|(id, _)| id == effort));
             let current = picked.or(offer.catalogue.usual.effort.clone()).unwrap_or_default();
-            // A model's list may lack its default, and a select would then show its first option as the one in force.
-            if !all.is_empty() && all.iter().all(|(id, _)| *id != current) {
-                all.insert(0, (current.clone(), t().usual_effort.to_owned()));
-            }
-            (all, current)
+            with_current(all, current, t().usual_effort)
         };
         let modes = move |offer: &Offer, chosen: Choices| {
-            (
-                translated(&offer.catalogue.modes, t().usual_mode),
-                chosen.mode.or(offer.catalogue.usual.mode.clone()).unwrap_or_default(),
-            )
+            let current = chosen.mode.or(offer.catalogue.usual.mode.clone()).unwrap_or_default();
+            with_current(translated(&offer.catalogue.modes, t().usual_mode), current, t().usual_mode)
         };
         let skills = move |offer: &Offer, chosen: Choices| {
             let mut all = pairs(&offer.skills);
@@ -151,6 +140,16 @@ impl Picker {
         }
         .into_any()
     }
+}
+
+/// A select whose list lacks the value in force would show its first option in that value's place.
+/// `usual` names the value that leaves the choice to the runtime.
+fn with_current(mut all: Vec<(String, String)>, current: String, usual: &str) -> (Vec<(String, String)>, String) {
+    if !all.is_empty() && all.iter().all(|(id, _)| *id != current) {
+        let name = if matches!(current.as_str(), "" | "default") { usual } else { &current };
+        all.insert(0, (current.clone(), name.to_owned()));
+    }
+    (all, current)
 }
 
 /// Runtimes name their choices in English. The names that they share are translated, and "Default" says of what.
