@@ -277,6 +277,21 @@ async fn earlier_edits_that_a_commit_takes_are_shown_as_changes() {
 }
 
 #[tokio::test]
+async fn a_file_that_git_was_told_to_forget_is_committed_as_deleted() {
+    let (app, agent) = start().await;
+    let chat = app.start_chat(&agent, "say hello").await;
+    app.done(&chat).await;
+    git(&app.machine, &["rm", "--cached", "edited.txt"]).await;
+    app.machine.write("project/.git/info/exclude", "edited.txt\n");
+    app.machine.write("project/edited.txt", "KEY=secret\n");
+    assert_eq!(changed(&app, &chat).await, ["deleted edited.txt +0 -1"]);
+    app.post(&format!("{chat}/commit"), json!({"message": "Forget it"})).await;
+    assert_eq!(git(&app.machine, &["show", "--name-status", "--format="]).await.trim(), "D\tedited.txt");
+    assert_eq!(git(&app.machine, &["status", "--short"]).await.trim(), "");
+    assert_eq!(app.machine.read("project/edited.txt"), "KEY=secret\n");
+}
+
+#[tokio::test]
 async fn a_change_that_no_commit_holds_does_not_read_as_committed() {
     let (app, agent) = start().await;
     app.machine.write("project/draft.txt", "untracked\n");

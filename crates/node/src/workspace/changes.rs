@@ -4,7 +4,7 @@
 //! object store of our own, so the person's repository gets nothing from them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsStr,
     fs,
     io::Write,
@@ -50,6 +50,8 @@ pub(super) struct Comparison {
 pub(super) struct Listing {
     /// Each with its path from the top of the repository, in the bytes that git has.
     files: Vec<(Vec<u8>, ChangedFile)>,
+    /// The paths that a commit takes out. One that git was told to forget may still be on disk.
+    pub removed: BTreeSet<Vec<u8>>,
     /// A hash of the branch, and of the old and new content of every file that a commit takes.
     pub version: String,
 }
@@ -131,7 +133,7 @@ impl Node {
         let (listing, log, branch, worktree) =
             tokio::join!(comparison.listing(), git.run(&log), git.branch(), self.worktree_state(place));
         let commit = |(id, subject): (&str, &str)| Commit { id: id.to_owned(), subject: subject.to_owned() };
-        let Listing { files, version } = listing?;
+        let Listing { files, version, .. } = listing?;
         Ok(Changes {
             branch,
             commits: log.unwrap_or_default().lines().filter_map(|line| line.split_once(' ')).map(commit).collect(),
@@ -194,8 +196,10 @@ impl Comparison {
 
         let pending = self.differences(&self.head, &self.now).await?;
         let taken: Vec<_> = files.iter().filter_map(|(path, _)| pending.get_key_value(path)).collect();
+        let removed =
+            taken.iter().filter(|(_, change)| change.ends_with(b" D")).map(|(path, _)| path.to_vec()).collect();
         let version = BlobId::of(&rmp_serde::to_vec(&(self.repository.git.branch().await, taken))?).to_string();
-        Ok(Listing { files, version })
+        Ok(Listing { files, removed, version })
     }
 
     /// By path: git's line with the modes and the ids of its contents in both trees.

@@ -31,8 +31,12 @@ impl Node {
             Some(head) => staging.run(&["read-tree", "--reset", &head]).await?,
             None => staging.run(&["read-tree", "--empty"]).await?,
         };
-        let stage = ["update-index", "--no-split-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        staging.feed(&stage, &zero_ended(&paths, b"")).await?;
+        let (removed, written): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| listing.removed.contains(path));
+        let remove = ["update-index", "--no-split-index", "--force-remove", "-z", "--stdin"];
+        staging.feed(&remove, &zero_ended(&removed, b"")).await?;
+        let add = ["update-index", "--no-split-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        staging.feed(&add, &zero_ended(&written, b"")).await?;
         // An agent may have written between the look above and the staging.
         if shown.is_some() && self.compare(place).await?.listing().await?.version != listing.version {
             bail!(AppError::ChangesMoved);
