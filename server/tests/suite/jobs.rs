@@ -5,6 +5,7 @@ use testkit::{
     Chat, TestApp,
     real_agents::{shell, start},
 };
+use tokio::io::AsyncWriteExt;
 
 /// It prints, and holds a lock for as long as it lives.
 const SERVER: &str = "flock lock sh -c 'echo serving; sleep 300'";
@@ -98,17 +99,26 @@ async fn opencodes_job_outlives_its_turn() {
 
 #[tokio::test]
 async fn autosend_waits_for_what_a_shell_put_in_the_background_and_not_for_a_daemon() {
-    let (app, _model, agent) = start("claude").await;
+    let (app, _model, agent) = allowing("claude").await;
     app.patch(&format!("/agents/{agent}"), json!({"folder": app.machine.path("project")})).await;
     assert!(app.machine.command("mkfifo").arg("fifo").status().await.unwrap().success());
     let daemon = shell("claude", "setsid --fork sleep 300 > /dev/null 2>&1");
-    let script = format!("{daemon}\n{}", by_the_shell("claude", "cat fifo"));
+    // Its first process ends once the second has begun to print.
+    let job = by_the_shell("claude", "sh -c 'cat fifo & until grep -q begun job.log; do sleep .1; done'");
+    let script = format!("{daemon}\n{job}");
     let queue = app.queue(&agent);
     queue.run(&[&script], json!({"permissions": "allow"})).await;
     queue.waiting_for("background_jobs").await;
-    tokio::fs::write(app.machine.path("project/fifo"), "all built").await.unwrap();
-    queue.finished().await;
+    let mut fifo = tokio::fs::File::create(app.machine.path("project/fifo")).await.unwrap();
+    fifo.write_all(b"begun\n").await.unwrap();
+    fifo.flush().await.unwrap();
+    // Time for the job to be taken as ended, if only its first process were followed.
     let chat = Chat::of(&app.list("/chats").await[0]);
+    app.turn(&chat, &shell("claude", "sleep 1")).await;
+    fifo.write_all(b"all built").await.unwrap();
+    fifo.flush().await.unwrap();
+    drop(fifo);
+    queue.finished().await;
     let ended = app.entry_with(&chat, "notice", "has finished").await;
     assert!(ended["text"].as_str().unwrap().contains("all built"), "{ended}");
     assert_eq!(job_notices(&app, &chat).await, ["runs", "has finished"]);

@@ -7,13 +7,13 @@ use model::{
     Millis,
     agent::Permissions,
     choice::Choices,
-    entry::{Failure, FailureKind, Tool},
+    entry::{Failure, FailureKind, ToolKind},
 };
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::{
-    Incoming,
+    Incoming, ToolCall,
     jobs::{Jobs, Owner},
     left_running::Finder,
     options::{Options, Setting},
@@ -278,6 +278,14 @@ impl Session {
         }
     }
 
+    /// For a mode that was picked while `choose` waited for the agent.
+    pub async fn catch_up_with_mode(&mut self, chosen: Option<String>) -> Result<(), Failure> {
+        if chosen == self.chosen.mode {
+            return Ok(());
+        }
+        self.choose(&Choices { mode: chosen, ..self.chosen.clone() }, None).await
+    }
+
     async fn apply(&mut self, mut setting: Setting) -> Result<(), Failure> {
         setting.params["sessionId"] = self.id.as_str().into();
         self.call(setting.method, &setting.params, FailureKind::Choice).await?;
@@ -358,14 +366,13 @@ impl Session {
     }
 
     /// Lists as a job what a shell call that has just ended has left running.
-    pub fn look_for_job(&mut self, call: &Tool) {
-        let Some(finder) = &mut self.job_finder else { return };
-        let command = &call.input.shown;
-        let found = match self.quirks.announced_job(&call.result.output.shown, &self.launch.env) {
-            Some(announced) => finder.announced(announced),
-            None => finder.left_by(command),
-        };
-        if let Some(job) = found {
+    pub fn look_for_job(&mut self, call: &ToolCall) {
+        let tool = call.tool();
+        let Some(finder) = self.job_finder.as_mut().filter(|_| tool.kind == ToolKind::Shell) else { return };
+        let command = &tool.input.shown;
+        let announced = self.quirks.announced_job(&tool.result.output.shown, &self.launch.env);
+        let found = announced.and_then(|job| finder.announced(job));
+        if let Some(job) = found.or_else(|| finder.left_by(command, call.began.elapsed())) {
             job.list_in(&self.jobs, command);
         }
     }

@@ -1,5 +1,7 @@
 //! A live tool call, put together from updates that each carry only what changed.
 
+use std::time::Instant;
+
 use history::{json::Loose, tools};
 use model::{
     entry::{Todo, Tool, ToolKind, ToolStatus},
@@ -13,6 +15,8 @@ use crate::runtimes::Quirks;
 const LIVE_OUTPUT_BYTES: usize = 32 << 10;
 
 pub struct ToolCall {
+    /// When we first heard of it.
+    pub began: Instant,
     name: String,
     fields: Value,
     terminal_output: String,
@@ -21,7 +25,7 @@ pub struct ToolCall {
 impl ToolCall {
     pub fn new(first_update: &Value, quirks: &dyn Quirks) -> Self {
         let name = quirks.tool_name(first_update).unwrap_or_default();
-        Self { name, fields: Map::new().into(), terminal_output: String::new() }
+        Self { began: Instant::now(), name, fields: Map::new().into(), terminal_output: String::new() }
     }
 
     pub fn update(&mut self, update: &Value) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nix::unistd::{Pid, getpid};
-pub use platform::{adopt_orphans, id_seen_by_itself, output_file, own_program, path_of};
+pub use platform::{adopt_orphans, age, id_seen_by_itself, output_file, own_program, path_of};
 use platform::{command_line, parents, works_in};
 
 /// Only Linux has the sandbox, for which this matters.
@@ -44,6 +44,7 @@ mod platform {
     use std::{
         fs, io,
         path::{Path, PathBuf},
+        time::Duration,
     };
 
     use nix::unistd::Pid;
@@ -61,6 +62,16 @@ mod platform {
     pub fn output_file(process: Pid) -> Option<PathBuf> {
         let link = PathBuf::from(format!("/proc/{process}/fd/1"));
         link.is_file().then(|| fs::read_link(link))?.ok()
+    }
+
+    /// How long ago the process started.
+    pub fn age(process: Pid) -> Option<Duration> {
+        /// The unit of a process's start time, which counts from the machine's start.
+        const TICK: Duration = Duration::from_millis(10);
+        let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+        let ticks: f64 = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+        Some(Duration::from_secs_f64(uptime).saturating_sub(TICK.mul_f64(ticks)))
     }
 
     /// A sandbox numbers its processes anew.
@@ -101,6 +112,7 @@ mod platform {
         io,
         path::{Path, PathBuf},
         process::{Command, Stdio},
+        time::Duration,
     };
 
     use nix::unistd::Pid;
@@ -110,6 +122,10 @@ mod platform {
     }
 
     pub fn path_of(_: &impl std::os::fd::AsRawFd) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn age(_: Pid) -> Option<Duration> {
         None
     }
 

@@ -313,8 +313,8 @@ impl<'a> Conversation<'a> {
 
     /// What a command leaves behind when it is stopped is no job.
     fn look_for_job(&mut self, update: &Value) {
-        if let Some(call) = self.overlay.shell_call_ended_by(update).filter(|_| self.stop_by.is_none()) {
-            self.session.look_for_job(&call);
+        if let Some(call) = self.overlay.call_ended_by(update).filter(|_| self.stop_by.is_none()) {
+            self.session.look_for_job(call);
         }
     }
 

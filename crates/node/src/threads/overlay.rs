@@ -213,13 +213,10 @@ impl Overlay {
         &self.tool_calls[call_id]
     }
 
-    /// The shell call that an update, once applied, has ended.
-    pub fn shell_call_ended_by(&self, update: &Value) -> Option<Tool> {
-        if !matches!(update["status"].text(), "completed" | "failed") {
-            return None;
-        }
-        let call = self.tool_calls.get(update["toolCallId"].text())?.tool();
-        (call.kind == ToolKind::Shell).then_some(call)
+    /// The tool call that an update, once applied, has ended.
+    pub fn call_ended_by(&self, update: &Value) -> Option<&ToolCall> {
+        let has_ended = matches!(update["status"].text(), "completed" | "failed");
+        self.tool_calls.get(update["toolCallId"].text()).filter(|_| has_ended)
     }
 
     pub fn has_running_tool(&self) -> bool {

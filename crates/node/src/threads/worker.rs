@@ -263,6 +263,7 @@ impl Worker {
             () = stopped => return Ok((Outcome::Stopped, None)),
         };
         let thread = node.store.thread_for(turn).await?;
+        session.catch_up_with_mode(thread.state.choices.mode.clone()).await?;
         if prompt::needs_commands(&agent, &thread, turn) {
             session.wait_for_commands().await;
         }
