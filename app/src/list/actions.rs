@@ -37,7 +37,11 @@ pub fn item(glyph: Icon, label: &'static str, on_click: impl Fn() + 'static) -> 
     draw(glyph, label, Box::new(on_click))
 }
 
-/// Whether the viewer may rename, pin and archive the chat.
+fn may_rename(chat: &Chat) -> bool {
+    chat.own || (may_organise(chat) && !chat.partial)
+}
+
+/// Whether the viewer may pin and archive the chat.
 pub fn may_organise(chat: &Chat) -> bool {
     chat.own || chat.access >= Access::Prompt
 }
@@ -71,7 +75,7 @@ pub fn items(modal: Modal, chats: Vec<Chat>, more: AnyView) -> AnyView {
     let items = [
         organises.then(|| switch(|chat| chat.pinned, ChatAction::Pinned, pin)),
         are_own.then(|| switch(|chat| chat.unread, ChatAction::Unread, unread)),
-        only.filter(may_organise).map(|chat| item(icons::LuPencil, t().rename, move || rename(modal, &chat))),
+        only.filter(may_rename).map(|chat| item(icons::LuPencil, t().rename, move || rename(modal, &chat))),
         organises.then(|| switch(|chat| chat.archived, ChatAction::Archived, archive)),
         Some(more),
         are_own.then(|| item(icons::LuTrash2, t().delete, delete)),

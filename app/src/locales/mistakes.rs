@@ -38,7 +38,7 @@ impl Strings {
             Mistake::TooManyTries => self.mistake_too_many_tries,
             Mistake::BadSilence => self.mistake_bad_silence,
             Mistake::LongJobWait => self.mistake_long_job_wait,
-            Mistake::TitleOfFormerMember => self.mistake_title_of_former_member,
+            Mistake::RenamingPartialChat => self.mistake_renaming_partial_chat,
             Mistake::BadTitleLength => self.mistake_bad_title_length,
             Mistake::TooManyWindows => self.mistake_too_many_windows,
             Mistake::LongCheckCommand => self.mistake_long_check_command,

@@ -1057,8 +1057,8 @@ strings! {
         "Время тишины — от секунды до суток.";
     mistake_long_job_wait: "Background jobs can be waited for a day at most.",
         "Фоновые процессы можно ждать не дольше суток.";
-    mistake_title_of_former_member: "Only its owner can rename this chat: they no longer see what is new in it.",
-        "Переименовать этот чат может только владелец: новое в нём ему больше не видно.";
+    mistake_renaming_partial_chat: "Only its owner can rename this chat, since you or they see just a part of it.",
+        "Переименовать этот чат может только владелец: вам или ему видна лишь его часть.";
     mistake_bad_title_length: "A title may be from 1 to 200 characters long.",
         "Длина названия — от 1 до 200 символов.";
     mistake_too_many_windows: "An agent may have 50 peak windows.",

@@ -22,7 +22,6 @@ use crate::{
     db::{KEYS_PER_QUERY, OPEN_TO_ALL, chat, storable, thread, turn},
     page_size, parse_cursor,
     prices::dollars,
-    roster::labels_in,
 };
 
 impl chat::Model {
@@ -281,8 +280,6 @@ impl Hub {
         let (node, agent) = self.agents.get(agent_id).ok_or_else(|| anyhow::anyhow!("chat {} has no agent", row.id))?;
         let kind = row.kind.parse()?;
         let own = row.owner == viewer.user.no;
-        // Labels are the agent's, so they go with its share.
-        let labels = row.labels.clone().filter(|_| viewer.reach.has_agent(&row.agent));
         Ok(Chat {
             id: row.id.parse()?,
             choices: row.choices(),
@@ -308,7 +305,7 @@ impl Hub {
             archived: row.archived,
             pinned: row.pinned,
             unread: row.unread && own,
-            labels: labels_in(labels.as_deref())?,
+            labels: self.labels_seen_by(viewer, row.labels.as_deref())?,
             skill: row.skill,
             worktree: row.worktree,
             forked_from: row.forked_from.filter(|_| own).map(|id| id.parse()).transpose()?,

@@ -17,6 +17,16 @@ impl Hub {
         Ok(joined(self.agent_names(viewer).await?.into_iter().flat_map(|agent| agent.labels)))
     }
 
+    /// Of the labels in a chat's `labels` column, those whose agent the viewer owns or shares.
+    pub(crate) fn labels_seen_by(&self, viewer: &Viewer, column: Option<&str>) -> Result<Vec<Label>> {
+        let mut labels = labels_in(column)?;
+        if !viewer.reach.is_alone {
+            let is_had = |(_, agent): (_, AgentId)| viewer.reach.has_agent(&agent.to_string());
+            labels.retain(|label| self.agents.agent_with(label.id).is_some_and(is_had));
+        }
+        Ok(labels)
+    }
+
     pub(crate) async fn labels_called(&self, viewer: &Viewer, name_or_id: &str) -> Result<Vec<Label>> {
         let all = self.agent_names(viewer).await?.into_iter().flat_map(|agent| agent.labels);
         Ok(all.filter(|label| is_called(label, name_or_id)).collect())
@@ -48,7 +58,8 @@ impl Hub {
         let look = known.map_or(LabelLook { name: name_or_id.to_owned(), ..LabelLook::default() }, |label| label.look);
         let mut by_agent: HashMap<AgentId, Vec<ChatId>> = HashMap::new();
         for chat in chats {
-            if !labels_in(chat.labels.as_deref())?.iter().any(|label| label.look.is_named(&look.name)) {
+            if !self.labels_seen_by(viewer, chat.labels.as_deref())?.iter().any(|label| label.look.is_named(&look.name))
+            {
                 by_agent.entry(chat.agent.parse()?).or_default().push(chat.id.parse()?);
             }
         }
@@ -62,10 +73,11 @@ impl Hub {
         Ok(())
     }
 
-    pub(crate) async fn unassign_label(&self, chats: &[chat::Model], name_or_id: &str) -> Result<()> {
+    pub(crate) async fn unassign_label(&self, viewer: &Viewer, chats: &[chat::Model], name_or_id: &str) -> Result<()> {
         let mut by_label: HashMap<LabelId, Vec<ChatId>> = HashMap::new();
         for chat in chats {
-            for label in labels_in(chat.labels.as_deref())?.iter().filter(|label| is_called(label, name_or_id)) {
+            let labels = self.labels_seen_by(viewer, chat.labels.as_deref())?;
+            for label in labels.iter().filter(|label| is_called(label, name_or_id)) {
                 by_label.entry(label.id).or_default().push(chat.id.parse()?);
             }
         }

@@ -33,10 +33,12 @@ impl Hub {
         if title.is_some() || archived.is_some() || pinned.is_some() {
             self.require_organising(viewer, &chat)?;
         }
-        // All see one title, so a new one would tell an owner whose share has ended what the chat is about now.
-        if title.is_some() && chat.owner != viewer.user.no && Sight::of_owner(&self.db.pool, &chat).await?.is_partial()
-        {
-            return Err(Mistake::TitleOfFormerMember.error().into());
+        // All have one title. It must not tell an owner what they no longer see, nor be replaced by one who cannot see it.
+        if title.is_some() && chat.owner != viewer.user.no {
+            let owners_sight = Sight::of_owner(&self.db.pool, &chat).await?;
+            if owners_sight.is_partial() || self.sight(viewer, &chat).await?.is_partial() {
+                return Err(Mistake::RenamingPartialChat.error().into());
+            }
         }
         if shared.is_some() {
             viewer.require_own(&chat)?;
@@ -115,7 +117,7 @@ impl Hub {
         }
         match &action {
             ChatAction::AddLabel(label) => return self.assign_label(viewer, &chats, label).await,
-            ChatAction::RemoveLabel(label) => return self.unassign_label(&chats, label).await,
+            ChatAction::RemoveLabel(label) => return self.unassign_label(viewer, &chats, label).await,
             ChatAction::Delete => return self.delete(&chats).await,
             ChatAction::Archived(_) | ChatAction::Pinned(_) | ChatAction::Unread(_) => {}
         }

@@ -47,7 +47,9 @@ impl Hub {
         let before = share::Entity::find().filter(of_agent.clone()).all(&write.transaction).await?;
         share::Entity::delete_many().filter(of_agent).exec(&write.transaction).await?;
         let row = |(user_no, level): (Option<i64>, Access)| {
-            let since = before.iter().find(|old| old.user_no == user_no).map_or(write.revision, |old| old.since);
+            // A person who is named now may have had their share as one of everyone.
+            let earlier = before.iter().filter(|old| old.user_no.is_none() || old.user_no == user_no);
+            let since = earlier.map(|old| old.since).min().unwrap_or(write.revision);
             share::Model { no: 0, agent: agent.to_string(), user_no, level: level.as_str().into(), since }
         };
         let after: Vec<_> = wanted.into_iter().map(row).collect();

@@ -50,7 +50,7 @@ mistakes! {
     TooManyTries = "AutoFix takes at most 20 tries",
     BadSilence = "the silence must be from a second to a day",
     LongJobWait = "background jobs can be waited for a day at most",
-    TitleOfFormerMember = "only its owner can rename this chat, since they no longer see what is new in it",
+    RenamingPartialChat = "only its owner can rename this chat, since you or they see just a part of it",
     BadTitleLength = "a title may be from 1 to 200 characters long",
     TooManyWindows = "an agent may have 50 peak windows",
     LongCheckCommand = "the check command may take 16 KB",

@@ -2,14 +2,19 @@
 //!
 //! A `cutoff` row records that moment for one chat. It goes when the share comes back.
 
-use model::{Millis, chat::TurnState, entry::Body, transcript::Order};
+use model::{
+    Millis,
+    chat::TurnState,
+    entry::{Body, Entry},
+    transcript::Order,
+};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 
 use crate::{
     Result,
-    chats::open_turns,
+    chats::{children_of, open_turns},
     db::{DELETED, Write, chat, cutoff, entry, node, thread},
     entries::{Backwards, after},
     now,
@@ -24,8 +29,6 @@ pub struct Gap {
     pub agent: String,
     pub threads: Vec<i64>,
     pub time: Millis,
-    /// When the chat had last changed by then.
-    pub changed_at: Millis,
     /// A row's number never changes, while its place does if the transcript is written anew.
     last_row: i64,
     last_place: Order,
@@ -53,7 +56,6 @@ pub async fn gaps_in(database: &impl ConnectionTrait, chat: &chat::Model) -> Res
             threads: threads_behind(database, chat, &cutoff.agent).await?,
             agent: cutoff.agent,
             time: cutoff.time,
-            changed_at: cutoff.changed_at,
             last_row: cutoff.last_row,
             last_place: Order { position: cutoff.position, tie: cutoff.tie },
             prompt_row: cutoff.prompt_row,
@@ -94,12 +96,17 @@ async fn end_of_turn(database: &impl ConnectionTrait, chat: i64, gap: &Gap) -> R
             return Ok(end);
         }
         for row in rows {
-            if Some(row.no) != gap.prompt_row && row.entry()?.is_users_prompt() {
+            if Some(row.no) != gap.prompt_row && begins_turn(&row.entry()?) {
                 return Ok(end);
             }
             end = row.order();
         }
     }
+}
+
+/// A card stands for a prompt too.
+fn begins_turn(entry: &Entry) -> bool {
+    entry.is_users_prompt() || matches!(entry.body, Body::Card(_))
 }
 
 impl Write<'_> {
@@ -145,16 +152,42 @@ impl Write<'_> {
         let theirs = chat::Entity::find().filter(chat::Column::Owner.is_in(people.iter().copied()));
         let in_their_chats =
             cutoff::Column::Chat.in_subquery(theirs.select_only().column(chat::Column::No).into_query());
-        let lifted = cutoff::Entity::delete_many().filter(cutoff::Column::Agent.eq(agent)).filter(in_their_chats);
-        lifted.exec(&self.transaction).await?;
+        let lifted = cutoff::Entity::find().filter(cutoff::Column::Agent.eq(agent)).filter(in_their_chats);
+        for cutoff in lifted.all(&self.transaction).await? {
+            cutoff::Entity::delete_by_id(cutoff.no).exec(&self.transaction).await?;
+            self.give_back_subagent_chats(cutoff.chat).await?;
+        }
         Ok(())
     }
 
-    /// A card stands for a prompt too.
+    /// Whether a runtime's own sub-agent, if this thread starts one now, is hidden from the chat's owner.
+    /// Its chat is then given to the machine's owner, until the share comes back.
+    pub async fn hides_subagents_of(&self, chat: &chat::Model, thread: i64) -> Result<bool> {
+        Ok(!chat.private && gaps_in(&self.transaction, chat).await?.iter().any(|gap| gap.threads.contains(&thread)))
+    }
+
+    async fn give_back_subagent_chats(&mut self, chat: i64) -> Result<()> {
+        let mut parents = vec![chat];
+        while let Some(no) = parents.pop() {
+            let parent = self.chat(no).await?.clone();
+            for child in children_of(no).filter(thread::Column::Part.is_null()).all(&self.transaction).await? {
+                let started_by = thread::Entity::find().filter(thread::Column::Id.eq(child.parent.unwrap_or_default()));
+                let Some(started_by) = started_by.one(&self.transaction).await? else { continue };
+                let is_hidden = self.hides_subagents_of(&parent, started_by.no).await?;
+                let row = self.chat(child.chat).await?;
+                if !is_hidden && row.owner != parent.owner {
+                    row.owner = parent.owner;
+                    parents.push(child.chat);
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn last_prompt(&self, chat: i64) -> Result<Option<entry::Model>> {
         let mut entries = Backwards::new(&self.transaction, chat, None);
         while let Some((row, entry)) = entries.next().await? {
-            if entry.is_users_prompt() || matches!(entry.body, Body::Card(_)) {
+            if begins_turn(&entry) {
                 return Ok(Some(row));
             }
         }

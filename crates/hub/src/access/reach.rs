@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 
 use model::{
-    chat::ChatKind,
     ids::{AgentId, NodeId},
     sharing::Access,
 };
@@ -100,16 +99,11 @@ impl Reach {
         if self.is_alone {
             return self.sees_home_sql();
         }
-        // A sub-agent's chat takes its parent's owner, even if someone else set it off after that person's share ended.
-        let was_there = Condition::any()
-            .add(chat::Column::Kind.ne(ChatKind::Subagent.as_str()))
-            .add(self.has_agent_sql())
-            .add(has_cutoff());
         let others = Condition::all()
             .add(self.own_chats_sql().not())
             .add(chat::Column::Private.eq(false))
             .add(self.opens_sql(&chat::Column::Agent.into_expr()).add(has_leg_on(&self.own_agents)));
-        Condition::any().add(Condition::all().add(self.own_chats_sql()).add(was_there)).add(others)
+        Condition::any().add(self.own_chats_sql()).add(others)
     }
 
     /// The person's own chats in which they have lost a share.
@@ -137,7 +131,7 @@ impl Reach {
 }
 
 /// For a subquery within a query of chats.
-fn threads_of_chat() -> Select<thread::Entity> {
+pub(super) fn threads_of_chat() -> Select<thread::Entity> {
     let of_chat = thread::Column::Chat.into_expr().eq(chat::Column::No.into_expr());
     thread::Entity::find().filter(of_chat).select_only().column(thread::Column::No)
 }

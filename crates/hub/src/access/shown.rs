@@ -8,15 +8,19 @@ use model::{
     sharing::{Reader, ReaderReason},
 };
 use sea_orm::{
-    ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     sea_query::{Expr, Func},
 };
 
-use super::{Reach, Sight, threads_in};
+use super::{
+    Reach, Sight,
+    reach::{has_leg_on, threads_of_chat},
+    threads_in,
+};
 use crate::{
     Hub, Result, Viewer,
     analytics::{Scope, Sum},
-    db::{KEYS_PER_QUERY, chat, cutoff, thread},
+    db::{KEYS_PER_QUERY, call, chat, cutoff, thread},
 };
 
 impl Hub {
@@ -31,7 +35,8 @@ impl Hub {
         if !sight.is_partial() {
             return Ok(chat);
         }
-        chat.updated_at = sight.updated_at(&chat);
+        let updated_at = chat::Entity::find_by_id(chat.no).select_only().expr(seen_to_change_at(&viewer.reach));
+        chat.updated_at = updated_at.into_tuple().one(&self.db.pool).await?.unwrap_or(chat.updated_at);
         let mut threads = threads_in(&self.db.pool, &chat).await?;
         threads.retain(|thread| thread.chat == chat.no && sight.has_thread(thread.no));
         if let Some(last) = threads.iter().max_by_key(|thread| thread.leg).filter(|_| !sight.sees_home) {
@@ -63,28 +68,17 @@ impl Hub {
         Ok(chat)
     }
 
-    /// `Sight::updated_at` as SQL, to sort by. For most people it is the plain column, which has an index.
+    /// When a chat last changed for the viewer, to sort by. For most people it is the plain column, which has an index.
     pub(crate) async fn updated_at_sql(&self, viewer: &Viewer) -> Result<Expr> {
-        let column = chat::Column::UpdatedAt.into_expr();
-        if viewer.reach.is_alone {
-            return Ok(column);
+        let reach = &viewer.reach;
+        if !reach.is_alone {
+            let has_only_a_leg = Condition::all().add(has_leg_on(&reach.own_agents)).add(reach.sees_home_sql().not());
+            let stands_still = Condition::any().add(reach.is_cut_off_sql()).add(has_only_a_leg);
+            if chat::Entity::find().filter(stands_still).one(&self.db.pool).await?.is_some() {
+                return Ok(seen_to_change_at(reach));
+            }
         }
-        let of_own_chats = cutoff::Entity::find().filter(Expr::exists(
-            chat::Entity::find()
-                .filter(chat::Column::No.into_expr().eq(cutoff::Column::Chat.into_expr()))
-                .filter(chat::Column::Owner.eq(viewer.user.no))
-                .into_query(),
-        ));
-        if of_own_chats.one(&self.db.pool).await?.is_none() {
-            return Ok(column);
-        }
-        let frozen = cutoff::Entity::find()
-            .filter(cutoff::Column::Chat.into_expr().eq(chat::Column::No.into_expr()))
-            .filter(cutoff::Column::Agent.into_expr().eq(chat::Column::Agent.into_expr()))
-            .filter(chat::Column::Owner.eq(viewer.user.no))
-            .select_only()
-            .expr(Func::min(cutoff::Column::ChangedAt.into_expr()));
-        Ok(Func::coalesce([frozen.into_query().into(), column]).into())
+        Ok(chat::Column::UpdatedAt.into_expr())
     }
 
     /// Who sees the chat besides its owner, by name. `None` on a hub with one account.
@@ -132,4 +126,26 @@ impl Hub {
         }
         Ok(partial)
     }
+}
+
+/// When a chat last changed, as far as the person is told. For its owner that stands still while a lost agent has
+/// the chat. For someone who has only a leg in it, it is when their agent last worked there.
+fn seen_to_change_at(reach: &Reach) -> Expr {
+    let of_lost_agent = cutoff::Entity::find()
+        .filter(cutoff::Column::Chat.into_expr().eq(chat::Column::No.into_expr()))
+        .filter(cutoff::Column::Agent.into_expr().eq(chat::Column::Agent.into_expr()))
+        .filter(chat::Column::Owner.eq(reach.user));
+    let when_lost = of_lost_agent.select_only().expr(Func::min(cutoff::Column::ChangedAt.into_expr())).into_query();
+    let at_home = Func::coalesce([when_lost.into(), chat::Column::UpdatedAt.into_expr()]);
+
+    let own_legs = threads_of_chat().filter(thread::Column::Agent.is_in(&reach.own_agents));
+    let last_call = call::Entity::find()
+        .filter(call::Column::Chat.into_expr().eq(chat::Column::No.into_expr()))
+        .filter(call::Column::Thread.in_subquery(own_legs.clone().into_query()))
+        .select_only()
+        .expr(Func::max(call::Column::Time.into_expr()))
+        .into_query();
+    let last_begun = own_legs.select_only().expr(Func::max(thread::Column::Born.into_expr())).into_query();
+    let in_own_legs = Func::coalesce([last_call.into(), last_begun.into(), chat::Column::CreatedAt.into_expr()]);
+    Expr::case(reach.sees_home_sql(), at_home).finally(in_own_legs).into()
 }

@@ -91,12 +91,6 @@ impl Sight {
         !self.hidden_threads.is_empty() || !self.gaps.is_empty()
     }
 
-    /// When the chat last changed, as far as the person is told. It stands still while a lost agent has the chat.
-    pub fn updated_at(&self, chat: &chat::Model) -> Millis {
-        let lost = self.gaps.iter().filter(|gap| gap.agent == chat.agent);
-        lost.map(|gap| gap.changed_at).min().unwrap_or(chat.updated_at)
-    }
-
     /// Whether it shows something that an earlier sight of the chat hid.
     pub fn is_wider_than(&self, earlier: &Self) -> bool {
         let has_closed = |old: &Gap| self.gaps.iter().all(|gap| gap.agent != old.agent);

@@ -20,7 +20,6 @@ pub use sums::Sum;
 use crate::{
     Hub, Result, Viewer,
     db::{node, totals::SLOT_MILLIS},
-    roster::labels_in,
 };
 
 /// `None` for a name that no zone has.
@@ -86,10 +85,13 @@ impl Hub {
                 }
             }
             UsageGrouping::Label if !stored.is_empty() => {
-                let names = labels_in(Some(&stored))?
-                    .into_iter()
-                    .map(|label| (label.look.name.to_lowercase(), label.look.name));
-                return Ok(names.collect::<BTreeMap<_, _>>().into_iter().collect());
+                let labels = self.labels_seen_by(viewer, Some(&stored))?.into_iter();
+                let names: BTreeMap<_, _> =
+                    labels.map(|label| (label.look.name.to_lowercase(), label.look.name)).collect();
+                if !names.is_empty() {
+                    return Ok(names.into_iter().collect());
+                }
+                self_named(String::new())
             }
             UsageGrouping::Person => self_named(viewer.name_of(stored.parse()?)),
             UsageGrouping::Chat => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
-use model::{Millis, analytics::UsageFilter, error::AppError, ids::AgentId, mistake::Mistake};
+use model::{Millis, analytics::UsageFilter, error::AppError, ids::AgentId, label::Label, mistake::Mistake};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select, sea_query::Expr,
 };
@@ -13,7 +13,6 @@ use crate::{
     Hub, Result, Viewer,
     access::Reach,
     db::{chat, spending, storable, thread, totals::ALL_TIME, user},
-    roster::labels_in,
 };
 
 #[derive(Clone)]
@@ -93,8 +92,10 @@ impl Hub {
         });
         let labelled = match filter.label.as_deref() {
             None => None,
-            Some("") => Some(labels_sql(&viewer.reach).is_null()),
-            Some(name) => Some(labels_sql(&viewer.reach).is_in(self.label_sets_with(viewer, name).await?)),
+            Some(name) => {
+                let has_label = labels_sql(&viewer.reach).is_in(self.label_sets_with(viewer, name).await?);
+                Some(if name.is_empty() { has_label.or(labels_sql(&viewer.reach).is_null()) } else { has_label })
+            }
         };
         let conditions = [
             of_person,
@@ -122,22 +123,23 @@ impl Hub {
         })
     }
 
-    /// The values of the chats' `labels` column that hold this label.
+    /// The values of the chats' `labels` column in which the viewer sees this label. For an empty name, no label.
     async fn label_sets_with(&self, viewer: &Viewer, name: &str) -> Result<Vec<String>> {
         let labelled = viewer.chats_and_tombstones().filter(chat::Column::Labels.is_not_null());
         let sets = labelled.select_only().column(chat::Column::Labels).distinct().into_tuple::<String>();
         let mut sets = sets.all(&self.db.pool).await?;
-        sets.retain(|set| {
-            labels_in(Some(set)).is_ok_and(|labels| labels.iter().any(|label| label.look.is_named(name)))
-        });
+        let is_wanted = |labels: Vec<Label>| match name {
+            "" => labels.is_empty(),
+            name => labels.iter().any(|label| label.look.is_named(name)),
+        };
+        sets.retain(|set| self.labels_seen_by(viewer, Some(set)).is_ok_and(is_wanted));
         Ok(sets)
     }
 }
 
 /// A chat's labels, or null for a person who does not see them.
 pub fn labels_sql(reach: &Reach) -> Expr {
-    let sees_labels = Condition::all().add(reach.sees_home_sql()).add(reach.has_agent_sql());
-    Expr::case(sees_labels, chat::Column::Labels.into_expr()).into()
+    Expr::case(reach.sees_home_sql(), chat::Column::Labels.into_expr()).into()
 }
 
 /// A bare date points to the start of the day that is `days_on` after it.

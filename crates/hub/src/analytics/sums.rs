@@ -22,7 +22,10 @@ use crate::{
 /// The agent that made a call. Looking a thread up is slow, so it is done only where it can be another's.
 const AGENT: &str = "CASE WHEN chats.has_several_agents \
     THEN (SELECT agent FROM threads WHERE threads.no = spending.thread) ELSE chats.agent END";
-/// The folder that a call was made in, if its chat has been passed on since.
+/// The agent whose chat it was when a call was made, by itself or by a sub-agent.
+const CALLER: &str = "coalesce((SELECT agent FROM threads WHERE threads.chat = chats.no AND threads.part IS NULL \
+    AND threads.no <= spending.thread ORDER BY threads.no DESC LIMIT 1), chats.agent)";
+/// The folder that a call was made in, if its chat has been passed on since or works on another machine.
 const EARLIER_FOLDER: &str =
     "CASE WHEN chats.leg > 0 THEN (SELECT folder FROM threads WHERE threads.no = spending.thread) END";
 
@@ -121,7 +124,7 @@ fn query(scope: &Scope, by: UsageGrouping, among: Among) -> SelectStatement {
         let calls = calls_as_sums(scope).and_where(Expr::cust("calls.chat IN (SELECT chat FROM cutoffs)")).take();
         let is_newer = format!(
             "EXISTS (SELECT 1 FROM cutoffs WHERE cutoffs.chat = chats.no AND cutoffs.time < spending.called_at \
-             AND cutoffs.agent IN (chats.agent, {AGENT}))"
+             AND cutoffs.agent IN ({CALLER}, {AGENT}))"
         );
         query.from_subquery(calls, "spending");
         query.and_where(Expr::cust(is_newer).not().or(Expr::cust(AGENT).is_in(&scope.reach.own_agents)));

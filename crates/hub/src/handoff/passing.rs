@@ -192,7 +192,12 @@ impl Write<'_> {
             return Ok(thread);
         }
         self.chat(chat).await?.agent = own_agent;
-        let thread = thread::Model { part: like.part.clone(), parent: like.parent.clone(), ..thread };
+        // On another machine it works in a project of its own, and its spend belongs there.
+        let threads = threads_of(&self.transaction, chat).await?;
+        let home = threads.iter().filter(|it| it.part.is_none() && it.no != thread.no).max_by_key(|it| it.no);
+        let is_elsewhere = home.is_some_and(|home| home.node != node);
+        let folder = like.part()?.and_then(|part| part.folder).filter(|_| is_elsewhere);
+        let thread = thread::Model { part: like.part.clone(), parent: like.parent.clone(), folder, ..thread };
         self.save::<thread::Entity>(thread.clone()).await.map(|()| thread)
     }
 

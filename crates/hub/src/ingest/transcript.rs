@@ -92,8 +92,12 @@ impl Ingest<'_> {
         let mut kind = if facts.subagent { ChatKind::Subagent } else { ChatKind::Main }.as_str();
         if let Some(parent) = sync.parent.and_then(|parent| self.own_thread(parent)).cloned() {
             // This also raises the parent's revision, so an open tab gets the link to its new sub-agent.
-            let chat = self.write.chat(parent.chat).await?;
-            (owner, agent, kind) = (chat.owner, parent.agent, if chat.kind == DELETED { DELETED } else { kind });
+            let chat = self.write.chat(parent.chat).await?.clone();
+            if !self.write.hides_subagents_of(&chat, parent.no).await? {
+                owner = chat.owner;
+            }
+            agent = parent.agent;
+            kind = if chat.kind == DELETED { DELETED } else { kind };
             private = chat.private;
             // Another agent of the chat is shared with other people.
             open_since = if agent == chat.agent { chat.open_since } else { 0 };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testkit::{
     Api, Chat, Machine,
     crew::{call, handback, handoff},
-    real_agents::usage,
+    real_agents::{self, usage},
 };
 use tokio::net::TcpStream;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
@@ -40,8 +40,11 @@ async fn the_owner_of_the_next_agent_sees_the_recap_and_their_own_leg() {
     app.turn(&chat, &thinking("hers")).await;
     assert_eq!(found(anna, &chat, &app.entries(&chat).await).await, ["crossed", "hers"]);
     assert_eq!(anna.get(&chat.to_string()).await["usage"], usage(1));
+    assert_eq!(anna.call(Method::PATCH, &chat.to_string(), json!({"title": "Hers now"})).await.0, 400);
 
     app.post(&format!("{chat}/pass"), json!({"agent_id": first})).await;
+    let when_left = anna.get(&chat.to_string()).await["updated_at"].take();
+    let newer = begin(anna, json!({"agent_id": hers, "text": "Newer."})).await;
     let file = app.upload("note.txt", "zebrafile.").await;
     let tool = "@@tool list_dir {}";
     app.post(
@@ -60,6 +63,8 @@ async fn the_owner_of_the_next_agent_sees_the_recap_and_their_own_leg() {
     assert_eq!(anna.list("/projects").await, [json!(team.annas_node.machine.path("project"))]);
     let seen = anna.get(&chat.to_string()).await;
     assert_eq!([&seen["agent_id"], &seen["partial"]], [&json!(hers), &json!(true)]);
+    assert_eq!(seen["updated_at"], when_left);
+    assert_eq!(anna.list("/chats").await[0]["id"], newer.0);
 
     share(app, &first, &["anna"]).await;
     assert_eq!(anna.call(Method::POST, &format!("{chat}/prompts"), json!({"text": "x"})).await.0, 403);
@@ -168,9 +173,13 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     assert_eq!(app.call(Method::PATCH, &chat.to_string(), renaming).await.0, 400);
     app.ok(Method::PUT, &format!("{chat}/labels/zebralabel"), Value::Null).await;
     assert_eq!(app.get(&chat.to_string()).await["labels"][0]["name"], "zebralabel");
-    for path in [chat.to_string(), "/chats".into(), "/usage?group_by=label".into()] {
-        assert!(!anna.get(&path).await.to_string().contains("zebralabel"), "{path}");
-    }
+    let sees_no_label = async || {
+        for path in [chat.to_string(), "/chats".into(), "/usage?group_by=label".into()] {
+            assert!(!anna.get(&path).await.to_string().contains("zebralabel"), "{path}");
+        }
+        assert_eq!(anna.get("/usage?label=zebralabel").await["total"]["usage"], usage(0));
+    };
+    sees_no_label().await;
     assert_eq!(anna.lines(&chat).await, kept);
     assert_eq!(found(anna, &chat, &app.entries(&chat).await).await, ["old"]);
     let seen = anna.get(&chat.to_string()).await;
@@ -182,6 +191,7 @@ async fn a_share_that_ends_leaves_what_was_there_on(machine: Machine) {
     assert_eq!([&first_page["items"][0]["id"], &second_page["items"][0]["id"]], [&json!(later.0), &json!(chat.0)]);
 
     anna.post(&format!("{chat}/pass"), json!({"agent_id": hers})).await;
+    sees_no_label().await;
     assert_eq!(anna.call(Method::POST, &format!("{chat}/retry"), Value::Null).await.0, 409);
     anna.turn(&chat, "zebraelsewhere.").await;
     assert_eq!(Vec::from_iter(markers_in(&model.last())), ["elsewhere"]);
@@ -218,6 +228,87 @@ async fn a_share_that_ends_during_anothers_turn_hides_the_rest_of_it() {
     app.answer(&chat, &request, "once").await;
     app.done(&chat).await;
     assert_eq!(Vec::from_iter(markers_in(&anna.lines(&chat).await.concat())), ["asked", "old"]);
+}
+
+#[tokio::test]
+async fn a_share_that_ends_hides_what_sub_agents_do_later_and_what_it_costs() {
+    let team = Team::start(Machine::fresh()).await;
+    let Team { app, anna, .. } = &team;
+    let main = team.owners_agent("Main").await;
+    let helper = team.owners_agent("Helper").await;
+    let hers = team.annas_agent("Hers").await;
+    share(app, &main, &["anna"]).await;
+    share(app, &helper, &["anna"]).await;
+    app.publish(&main, json!([{"agent_id": helper, "mode": "handoff"}])).await;
+    let chat = Chat::of(
+        &anna
+            .post("/chats", json!({"agent_id": main, "text": handoff("helper", "@@slow 3000 100", Value::Null)}))
+            .await,
+    );
+    anna.entry_with(&chat, "reply", "chunk0").await;
+    share(app, &main, &[]).await;
+    app.done(&chat).await;
+    let kept = anna.outline(&chat).await;
+    let spent = anna.get("/usage").await["total"].take();
+
+    app.post(&format!("{chat}/take-back"), Value::Null).await;
+    app.done(&chat).await;
+    assert!(app.outline(&chat).await.len() > kept.len());
+    app.turn(&chat, &handoff("helper", &handback("@@say back", Value::Null), Value::Null)).await;
+    assert_eq!(anna.outline(&chat).await, kept);
+    anna.post(&format!("{chat}/pass"), json!({"agent_id": hers})).await;
+    assert_eq!(anna.get("/usage").await["total"], spent);
+}
+
+#[tokio::test]
+async fn a_runtimes_own_sub_agent_that_begins_after_a_share_has_ended_is_hidden_until_it_is_back() {
+    let (app, model, claude) = real_agents::start("claude").await;
+    app.patch(&format!("/agents/{claude}"), json!({"folder": app.machine.path("project")})).await;
+    let main = app.builtin_agent(json!({"kind": "openai", "base_url": model.url}), json!({"name": "Main"})).await;
+    let slug = app.get(&format!("/agents/{claude}")).await["slug"].as_str().unwrap().to_owned();
+    let anna = app.add_person("anna", false).await;
+    share(&app, &main, &["anna"]).await;
+    share(&app, &claude, &["anna"]).await;
+    app.publish(&main, json!([{"agent_id": claude, "mode": "handoff"}])).await;
+    let chat = begin(&anna, json!({"agent_id": main, "text": "Hello."})).await;
+    share(&app, &main, &[]).await;
+
+    app.turn(&chat, &handoff(&slug, "@@say here", Value::Null)).await;
+    let task = json!({"description": "Look", "prompt": "@@say zebratask.", "subagent_type": "general-purpose"});
+    app.turn(&chat, &format!("@@tool Agent {task}")).await;
+    app.until("/chats?kind=subagent", |page| page["total"] == 1).await;
+    assert_eq!(anna.list("/chats?kind=subagent").await, [Value::Null; 0]);
+
+    share(&app, &main, &["anna"]).await;
+    assert_eq!(anna.list("/chats?kind=subagent").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_person_who_is_named_in_place_of_everyone_keeps_the_chats_that_they_saw() {
+    let team = Team::start(Machine::fresh()).await;
+    let Team { app, anna, boris, .. } = &team;
+    let agent = team.owners_agent("Shared").await;
+    app.ok(Method::PUT, &format!("/agents/{agent}/shares"), json!({"items": [{"level": "prompt"}]})).await;
+    begin(app, json!({"agent_id": agent, "text": "Hello."})).await;
+    share(app, &agent, &["anna"]).await;
+    assert_eq!([anna.list("/chats").await.len(), boris.list("/chats").await.len()], [1, 0]);
+}
+
+#[tokio::test]
+async fn passing_a_chat_moves_no_spend_of_a_sub_agent_on_another_machine() {
+    let team = Team::start(Machine::fresh()).await;
+    let Team { app, anna, .. } = &team;
+    let main = team.owners_agent("Main").await;
+    let next = team.owners_agent("Next").await;
+    let hers = team.annas_agent("Hers").await;
+    share(anna, &hers, &["owner"]).await;
+    app.publish(&main, json!([{"agent_id": hers, "mode": "handoff"}])).await;
+    let text = handoff("hers", &handback("@@say back", Value::Null), Value::Null);
+    let chat = begin(app, json!({"agent_id": main, "text": text})).await;
+    let before = app.get("/usage?group_by=project").await;
+    app.machine.write("other/notes.txt", "");
+    app.post(&format!("{chat}/pass"), json!({"agent_id": next, "folder": app.machine.path("other")})).await;
+    assert_eq!(app.get("/usage?group_by=project").await, before);
 }
 
 #[tokio::test]
