@@ -117,3 +117,14 @@ test("a question that outlived its turn is answered by a message", async ({ page
   expect(hub.told()).toContain("> Which colour?\\n\\nBlue");
   await expect(button(page, "Answer")).toBeHidden();
 });
+
+test("while the runtime's models are not yet known, the picker says so and shows no raw id", async ({ page, context, hub }) => {
+  await hub.start();
+  const chat = await hub.chat(await hub.builtinAgent(), "@@say one");
+  await context.route("**/ui/fetch_offer", async (route) => {
+    const offer = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...offer, loading: true, catalogue: { ...offer.catalogue, models: [] } } });
+  });
+  await hub.open(page, chat);
+  await expect(page.getByRole("combobox", { name: "Model", exact: true }).locator("option")).toHaveText([/^Loading/]);
+});

@@ -74,12 +74,12 @@ impl Picker {
     pub(super) fn view(self) -> AnyView {
         let pairs = |list: &[Choice]| list.iter().map(|it| (it.id.clone(), it.name.clone())).collect::<Vec<_>>();
         let models = move |offer: &Offer, chosen: Choices| {
-            let mut all = pairs(&offer.catalogue.models);
+            let all = pairs(&offer.catalogue.models);
             let last = self.last_model.and_then(|last| last.get());
             let last = last.map(|last| offer.catalogue.listed_as(&last).map_or(last.clone(), str::to_owned));
             let current = chosen.model.or(last).or(offer.catalogue.usual.model.clone()).unwrap_or_default();
             if all.is_empty() && offer.loading {
-                all.push((String::new(), t().loading.to_owned()));
+                return (vec![(String::new(), t().loading.to_owned())], current);
             }
             with_current(all, current, t().model)
         };
