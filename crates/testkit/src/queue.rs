@@ -47,8 +47,10 @@ impl Queue<'_> {
         self.until(|state| state["activity"]["reason"] == reason).await
     }
 
+    /// The activity says so as soon as the plan is to halt, a moment before the pause is stored.
     pub async fn paused(&self) -> Value {
-        self.waiting_for("paused").await["paused"].take()
+        let is_paused = |state: &Value| state["activity"]["reason"] == "paused" && state["paused"].is_object();
+        self.until(is_paused).await["paused"].take()
     }
 
     pub async fn resume(&self, action: &str) {
