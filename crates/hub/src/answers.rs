@@ -8,7 +8,11 @@ use model::{
     question::{Reply, Values},
 };
 
-use crate::{Hub, Result, Viewer, db::chat, handoff::thread_numbered, prompts::EFFECT_WAIT};
+use crate::{
+    Hub, Result, Viewer,
+    db::{chat, effect::EffectWait},
+    handoff::thread_numbered,
+};
 
 impl Hub {
     /// A question is skipped by denying it.
@@ -52,11 +56,8 @@ impl Hub {
             return Err(AppError::AlreadyAnswered.into());
         }
         // Otherwise a script would still see the chat waiting for the answer that it just gave.
-        let mut changes = self.db.changes();
-        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
-        while self.open_request(chat.no, request).await.is_ok()
-            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
-        {}
+        let mut wait = EffectWait::begin(self.db.changes());
+        while self.open_request(chat.no, request).await.is_ok() && wait.next_change().await {}
         Ok(())
     }
 

@@ -16,12 +16,11 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, se
 use crate::{
     Admission, Error, Hub, Result,
     chats::thread_of,
-    db::{DELETED, Write, outbox, turn},
+    db::{DELETED, Write, effect::EffectWait, outbox, turn},
     entries::before,
     ingest::entries::Changes,
     links::{Link, Links},
     locked, now,
-    prompts::EFFECT_WAIT,
 };
 
 /// A command that its node has refused this often is set aside, so that those behind it go on.
@@ -116,13 +115,12 @@ impl Hub {
     /// Waits a little for the node to take a command, if it is online. The command holds either way.
     pub(crate) async fn delivered(&self, node: NodeId, command: &str) -> Result<()> {
         self.links.deliver_outbox(node);
-        let mut changes = self.db.changes();
-        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
+        let mut wait = EffectWait::begin(self.db.changes());
         let waiting =
             outbox::Entity::find().filter(outbox::Column::Id.eq(command)).filter(outbox::Column::Command.is_not_null());
         while self.links.get(node).is_some()
             && waiting.clone().one(&self.db.pool).await?.is_some()
-            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
+            && wait.next_change().await
         {}
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! Talking to an agent. Each command is stored in the outbox before it is acknowledged.
 
-use std::time::Duration;
-
 use model::{
     chat::{Chat, ChatKind, NewChat, NewPrompt, Status, TurnState},
     choice::{ChoicePatch, Choices},
@@ -28,9 +26,6 @@ use crate::{
     links::content_of,
     now,
 };
-
-/// How long a caller waits to see its command take effect. The command holds either way.
-pub const EFFECT_WAIT: Duration = Duration::from_secs(5);
 
 impl Hub {
     pub async fn start_chat(&self, viewer: &Viewer, new: NewChat) -> Result<Chat> {

@@ -6,17 +6,16 @@ use model::{
     queue::{Queue, QueueLoad, QueueRequest},
 };
 
-use crate::{Hub, Result, Viewer, links::content_of, locked, prompts::EFFECT_WAIT};
+use crate::{Hub, Result, Viewer, db::effect::EffectWait, links::content_of, locked};
 
 impl Hub {
     pub async fn use_queue(&self, viewer: &Viewer, agent: AgentId, request: QueueRequest) -> Result<Queue> {
         let queue = content_of!(self.ask_node_of(viewer, agent, Request::Queue(agent, request)).await?, Queue);
         // The node's journal brings the chat, and a caller may open it at once.
-        let mut changes = self.db.changes();
-        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
+        let mut wait = EffectWait::begin(self.db.changes());
         while let Some(chat) = queue.started
             && self.visible_chat(viewer, chat).await.is_err()
-            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
+            && wait.next_change().await
         {}
         Ok(*queue)
     }

@@ -11,7 +11,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use crate::{
     Error, Hub, Result, Viewer,
     chats::{all_open_turns, children_of},
-    db::{Write, chat, share, thread, turn, user},
+    db::{Write, chat, effect::EFFECT_WAIT, share, thread, turn, user},
 };
 
 impl share::Model {
@@ -84,7 +84,7 @@ impl Hub {
         // A machine that does not answer is asked again when it connects.
         let links = self.links.all();
         let ending = futures::future::join_all(links.iter().map(|link| self.end_jobs_without_access(link)));
-        let _ = tokio::time::timeout(crate::prompts::EFFECT_WAIT, ending).await;
+        let _ = tokio::time::timeout(EFFECT_WAIT, ending).await;
         Ok(())
     }
 }

@@ -11,9 +11,9 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 use crate::{
     Hub, Result, Viewer,
     chats::{open_turns, thread_of},
-    db::{chat, outbox, turn},
+    db::{chat, effect::EffectWait, outbox, turn},
     handoff::HELD,
-    prompts::{EFFECT_WAIT, turn_of_request},
+    prompts::turn_of_request,
 };
 
 impl Hub {
@@ -60,15 +60,15 @@ impl Hub {
             let withdraw = Command::Withdraw { thread: thread.id.parse()?, turn };
             self.command_at_once(&thread.node, format!("withdraw {turn}"), withdraw).await?;
         }
-        let mut changes = self.db.changes();
-        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
+        let mut wait = EffectWait::begin(self.db.changes());
         loop {
             match self.turn_state(chat.no, turn).await? {
                 TurnState::Withdrawn => return self.uploads_of(viewer, turn).await,
                 state if !state.is_queued() => return Err(AppError::AlreadyStarted.into()),
-                _ => {
-                    tokio::time::timeout_at(deadline, changes.changed()).await.map_err(|_| AppError::NodeOffline)??
-                }
+                _ => {}
+            }
+            if !wait.next_change().await {
+                return Err(AppError::NodeOffline.into());
             }
         }
     }

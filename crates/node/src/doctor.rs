@@ -14,6 +14,7 @@ use crate::{
     Config, Node,
     agents::Profile,
     library::Root,
+    private::PRIVATE,
     runtimes::quirks,
     sandbox::{can_nest, needs, prove_sandbox},
 };
@@ -56,7 +57,7 @@ pub async fn examine(config: Config) -> Result<Vec<Finding>> {
             "Agents: none was found on PATH or by its history; the built-in one needs no program".into(),
         ));
     }
-    for root in node.roots().iter().filter(|root| !root.folder.starts_with(node.folder.join("private"))) {
+    for root in node.roots().iter().filter(|root| !root.folder.starts_with(node.folder.join(PRIVATE))) {
         findings.extend(transcripts(root));
     }
     findings.push(disk(&node.folder)?);
@@ -94,15 +95,15 @@ impl Node {
 
     /// Only that one is there. Whether it is still good, the provider alone knows.
     fn has_login(&self, profile: &Profile) -> Option<Finding> {
-        let (quirks, env, state) =
-            (quirks(profile.settings.runtime), self.env_of(profile), self.state_folder_of(profile, None)?);
+        let quirks = quirks(profile.settings.runtime);
+        let env = self.env_of(profile);
+        let state = self.state_folder_of(profile, None)?;
         let needs = needs(profile.settings.runtime);
-        let login_files = needs.login_file.or(needs.plain_files.first().copied());
         let adapter = quirks.adapter()?;
-        let mut files = login_files.into_iter().map(|name| state.join(name));
+        let login_file = needs.login_file.or(needs.plain_files.first().copied()).map(|name| state.join(name));
         // The sandbox leaves an empty object where it found no file.
-        let file =
-            files.find(|file| file.metadata().is_ok_and(|file| file.len() > 3)).map(|file| file.display().to_string());
+        let filled = login_file.filter(|file| file.metadata().is_ok_and(|file| file.len() > 3));
+        let file = filled.map(|file| file.display().to_string());
         Some(
             match file.or(quirks
                 .key_variables()

@@ -35,7 +35,8 @@ const CERTIFICATES: [&str; 6] =
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
 pub fn install(dial: &Dial, folder: &DataFolder, options: &Serve) -> Result<()> {
-    let (program, data) = (env::current_exe()?.display().to_string(), folder.0.display().to_string());
+    let program = env::current_exe()?.display().to_string();
+    let data = folder.0.display().to_string();
     let processes = options.max_processes.to_string();
     let mut command =
         [&program, "node", "--hub", dial.hub.as_str(), "--data-dir", &data, "--max-processes", &processes]

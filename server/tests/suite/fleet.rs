@@ -268,7 +268,8 @@ async fn a_tab_is_ahead_of_the_stored_text_and_ends_equal_to_it() {
 async fn a_machine_keeps_a_given_name_and_can_be_cleared_away_once_revoked() {
     let app = Machine::fresh().start().await;
     let mut node = RemoteNode::join(Machine::fresh(), &app, &app.origin).await;
-    let (agent, path) = (node.fake_agent(&app).await, format!("/nodes/{}", node.id));
+    let agent = node.fake_agent(&app).await;
+    let path = format!("/nodes/{}", node.id);
     app.patch(&path, json!({"name": "Build box"})).await;
     let chat = start_chat(&app, &agent, "say one").await;
     app.done(&chat).await;

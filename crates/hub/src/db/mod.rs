@@ -2,6 +2,7 @@
 //! Writes run one after another, each under a new revision, which is committed before anyone hears of it.
 
 pub mod body;
+pub mod effect;
 mod operating;
 mod tables;
 pub mod totals;

@@ -187,14 +187,14 @@ impl Write<'_> {
         like: &thread::Model,
     ) -> Result<thread::Model> {
         let own_agent = self.chat(chat).await?.agent.clone();
-        let thread = self.begin_leg(chat, id, node, &like.agent).await?;
         if like.part.is_none() {
-            return Ok(thread);
+            return self.begin_leg(chat, id, node, &like.agent).await;
         }
+        let earlier = threads_of(&self.transaction, chat).await?;
+        let home = earlier.iter().filter(|it| it.part.is_none()).max_by_key(|it| it.no);
+        let thread = self.begin_leg(chat, id, node, &like.agent).await?;
         self.chat(chat).await?.agent = own_agent;
         // On another machine it works in a project of its own, and its spend belongs there.
-        let threads = threads_of(&self.transaction, chat).await?;
-        let home = threads.iter().filter(|it| it.part.is_none() && it.no != thread.no).max_by_key(|it| it.no);
         let is_elsewhere = home.is_some_and(|home| home.node != node);
         let folder = like.part()?.and_then(|part| part.folder).filter(|_| is_elsewhere);
         let thread = thread::Model { part: like.part.clone(), parent: like.parent.clone(), folder, ..thread };

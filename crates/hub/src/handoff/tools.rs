@@ -19,10 +19,9 @@ use crate::{
     Error, Hub, Result, Viewer,
     access::threads_in,
     chats::{all_open_turns, thread_of},
-    db::{chat, node, thread, turn},
+    db::{chat, effect::EffectWait, node, thread, turn},
     entries::Backwards,
     links::content_of,
-    prompts::EFFECT_WAIT,
 };
 
 /// Of sub-agents below the chat's own agent, by Call and Handoff alike.
@@ -79,13 +78,10 @@ impl Hub {
     async fn caller(&self, node: &node::Model, used: &ToolUse) -> Result<Caller> {
         let out_of_turn = || refusal("you do not have this chat now");
         // The journal may be behind. Until it says that the turn runs, the chat's last prompt is an earlier one.
-        let mut changes = self.db.changes();
-        let deadline = tokio::time::Instant::now() + EFFECT_WAIT;
+        let mut wait = EffectWait::begin(self.db.changes());
         let known = turn::Entity::find().filter(turn::Column::Id.eq(used.turn.to_string()));
         let has_begun = |turn: &turn::Model| turn.state.parse().is_ok_and(|state: TurnState| !state.is_queued());
-        while !known.clone().one(&self.db.pool).await?.as_ref().is_some_and(has_begun)
-            && tokio::time::timeout_at(deadline, changes.changed()).await.is_ok()
-        {}
+        while !known.clone().one(&self.db.pool).await?.as_ref().is_some_and(has_begun) && wait.next_change().await {}
         let turn = all_open_turns().filter(turn::Column::Id.eq(used.turn.to_string())).one(&self.db.pool).await?;
         let turn = turn.filter(has_begun).ok_or_else(out_of_turn)?;
         let chat = chat::Entity::find_by_id(turn.chat).one(&self.db.pool).await?.ok_or_else(out_of_turn)?;

@@ -367,8 +367,8 @@ impl Session {
 
     /// Lists as a job what a shell call that has just ended has left running.
     pub fn look_for_job(&mut self, call: &ToolCall) {
+        let Some(finder) = self.job_finder.as_mut().filter(|_| call.kind() == ToolKind::Shell) else { return };
         let tool = call.tool();
-        let Some(finder) = self.job_finder.as_mut().filter(|_| tool.kind == ToolKind::Shell) else { return };
         let command = &tool.input.shown;
         let announced = self.quirks.announced_job(&tool.result.output.shown, &self.launch.env);
         let found = announced.and_then(|job| finder.announced(job));

@@ -43,18 +43,27 @@ impl ToolCall {
         tools::todos(&self.name, &self.fields["rawInput"])
     }
 
-    /// The call as it stands, with nothing cut.
-    pub fn tool(&self) -> Tool {
-        let fields = &self.fields;
-        let usual_name = match fields["kind"].text() {
+    pub fn kind(&self) -> ToolKind {
+        tools::kind(self.described_as())
+    }
+
+    /// Its own name if we know that tool, or else the usual name for what it does.
+    fn described_as(&self) -> &str {
+        let usual_name = match self.fields["kind"].text() {
             "read" => "read",
             "edit" | "delete" | "move" => "edit",
             "execute" => "shell",
             "search" => "grep",
             "fetch" => "web_fetch",
-            _ => fields["title"].text(),
+            _ => self.fields["title"].text(),
         };
-        let described_as = if tools::kind(&self.name) == ToolKind::Other { usual_name } else { &self.name };
+        if tools::kind(&self.name) == ToolKind::Other { usual_name } else { &self.name }
+    }
+
+    /// The call as it stands, with nothing cut.
+    pub fn tool(&self) -> Tool {
+        let fields = &self.fields;
+        let described_as = self.described_as();
         let mut tool = tools::describe(described_as, &fields["rawInput"]);
         if !self.name.is_empty() {
             tool.name.clone_from(&self.name);

@@ -26,7 +26,7 @@ use model::{
 use serde::{Deserialize, Serialize};
 pub use settings::{MAX_SERVERS, check_server};
 
-use crate::{Env, Node, library::Root, locked, resolved};
+use crate::{Env, Node, library::Root, locked, private::PRIVATE, resolved};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -170,7 +170,7 @@ impl Node {
                 .projects
                 .extend(profile.settings.folder.as_ref().map(|folder| (PathBuf::from(folder), profile.id)));
         }
-        roots.retain(|root| !root.folder.starts_with(self.folder.join("private")));
+        roots.retain(|root| !root.folder.starts_with(self.folder.join(PRIVATE)));
         roots.extend(locked(&self.private_roots).iter().cloned());
         roots
     }

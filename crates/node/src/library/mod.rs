@@ -27,7 +27,7 @@ use model::{
 use terminal::Terminal;
 pub use watcher::watch;
 
-use crate::{Env, locked};
+use crate::{Env, locked, private::PRIVATE};
 
 /// A runtime's state folder.
 #[derive(Clone, Debug)]
@@ -279,7 +279,7 @@ impl Library {
     pub fn status(&self) -> NodeStatus {
         let state = locked(&self.state);
         let mut unread: Vec<_> = state.unlisted.values().flatten().chain(state.unreadable.values()).cloned().collect();
-        unread.retain(|file| !Path::new(&file.path).starts_with(state.node_folder.join("private")));
+        unread.retain(|file| !Path::new(&file.path).starts_with(state.node_folder.join(PRIVATE)));
         unread.sort();
         NodeStatus {
             duties: 0,
@@ -339,7 +339,7 @@ impl State {
             real => !real.starts_with(&self.node_folder) && real.parent() != self.node_folder.parent(),
         };
         known.source.paths().into_iter().all(may_be_read).then(|| Work {
-            is_private: known.state_folder.starts_with(self.node_folder.join("private")),
+            is_private: known.state_folder.starts_with(self.node_folder.join(PRIVATE)),
             key,
             thread,
             source: known.source.clone(),

@@ -24,8 +24,8 @@ pub use workspace_server::{WORKSPACE_ARGUMENT, WORKSPACE_TOOL, serve_workspace_i
 use crate::{Env, Node, agents::Profile, library::Root, store::Thread};
 
 /// The folders, in the node's, that hold the places of private chats and of the others.
-const PRIVATE: &str = "private";
-const BORROWED: &str = "borrowed";
+pub const PRIVATE: &str = "private";
+pub const BORROWED: &str = "borrowed";
 
 /// A chat's home folders, and a private chat's files. Its forks share it.
 pub struct Place(PathBuf);

@@ -44,6 +44,7 @@ mod platform {
     use std::{
         fs, io,
         path::{Path, PathBuf},
+        str::FromStr,
         time::Duration,
     };
 
@@ -68,8 +69,8 @@ mod platform {
     pub fn age(process: Pid) -> Option<Duration> {
         /// The unit of a process's start time, which counts from the machine's start.
         const TICK: Duration = Duration::from_millis(10);
-        let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
-        let ticks: f64 = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        const START_TIME: usize = 22;
+        let ticks: f64 = stat_field(process, START_TIME)?;
         let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
         Some(Duration::from_secs_f64(uptime).saturating_sub(TICK.mul_f64(ticks)))
     }
@@ -88,13 +89,20 @@ mod platform {
     }
 
     pub fn parents() -> Vec<(Pid, Pid)> {
+        const PARENT: usize = 4;
         let pair = |entry: fs::DirEntry| {
-            let process = entry.file_name().to_str()?.parse().ok()?;
-            let stat = fs::read(entry.path().join("stat")).ok()?;
-            let parent = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
-            Some((Pid::from_raw(process), Pid::from_raw(parent)))
+            let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+            Some((process, Pid::from_raw(stat_field(process, PARENT)?)))
         };
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pair).collect()
+    }
+
+    /// A field of `/proc/PID/stat`, by its number in `man proc_pid_stat`.
+    fn stat_field<T: FromStr>(process: Pid, number: usize) -> Option<T> {
+        // The second field is the program's name in brackets, which may hold spaces and brackets itself.
+        const FIRST_AFTER_NAME: usize = 3;
+        let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(number - FIRST_AFTER_NAME)?.parse().ok()
     }
 
     pub fn works_in(process: Pid, folder: &Path) -> bool {

@@ -29,7 +29,13 @@ pub use mounts::{Mount, Sandbox};
 pub use needs::needs;
 pub use repository::Repository;
 
-use crate::{Config, Env, Node, adapters::on_path, locked, resolved};
+use crate::{
+    Config, Env, Node,
+    adapters::on_path,
+    locked,
+    private::{BORROWED, PRIVATE},
+    resolved,
+};
 
 const FAILURE_STANDS_FOR: Duration = Duration::from_secs(10);
 const NOT_INSTALLED: &str = "bubblewrap (bwrap) is not on PATH. Install it, as with `sudo apt install bubblewrap`";
@@ -67,12 +73,12 @@ impl Guard {
     /// Whether every process must be sandboxed.
     pub fn is_on(&self) -> bool {
         let policy = locked(&self.policy);
-        policy.has_secrets && (policy.is_exposed || self.has_any("private"))
+        policy.has_secrets && (policy.is_exposed || self.has_any(PRIVATE))
     }
 
     /// Whether some process is kept from files that the node can read, and might lay a link to one for the node to follow.
     pub fn distrusts_links(&self) -> bool {
-        self.is_on() || self.has_any("borrowed")
+        self.is_on() || self.has_any(BORROWED)
     }
 
     fn has_any(&self, places: &str) -> bool {
@@ -132,7 +138,7 @@ impl Guard {
     pub fn is_secret(&self, path: &Path) -> bool {
         let path = resolved(path);
         let is_hidden = self.hidden.iter().any(|hidden| path.starts_with(hidden)) && !self.is_workplace(&path);
-        is_hidden && (path.starts_with(self.folder.join("private")) || self.distrusts_links())
+        is_hidden && (path.starts_with(self.folder.join(PRIVATE)) || self.distrusts_links())
     }
 
     /// A chat's folder was checked when it began. Another chat may have put a link to anywhere in its place since.
