@@ -87,7 +87,7 @@ test.describe("with a service worker", () => {
     expect(received).toMatchObject([{ status: 201, title: "Test alert", url: "/settings" }]);
     await card.screenshot({ path: testInfo.outputPath("test-alert.png") });
 
-    expectedErrors.push(/400/);
+    expectedErrors.push(/status of 400/);
     await page.setViewportSize({ width: 360, height: 740 });
     await button(card, "Send a test alert").click();
     await expect(card.getByRole("status")).toHaveText("It was not delivered: the service answered 403 Forbidden");

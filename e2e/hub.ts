@@ -242,7 +242,10 @@ export const test = base.extend<{ hub: Hub; machines: Hub[]; expectedErrors: Reg
   expectedErrors: async ({ context }, use) => {
     const errors: string[] = [];
     const expected = [/Service Worker registration blocked by Playwright/];
-    context.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+    context.on("console", (message) => {
+      // The text of a failed request does not say which one it was.
+      if (["error", "warning"].includes(message.type())) errors.push(`${message.text()} at ${message.location().url}`);
+    });
     context.on("weberror", (failure) => errors.push(failure.error().message));
     await use(expected);
     expect(errors.filter((error) => !expected.some((pattern) => pattern.test(error)))).toEqual([]);

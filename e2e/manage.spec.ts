@@ -76,6 +76,33 @@ test("a skill that is written in the dialog reaches the model", async ({ page, h
   expect(far.read("model.jsonl")).toMatch(/ship-it\/SKILL.md\): Ships the shop/);
 });
 
+test("a skill's open file is not reported missing while it is renamed", async ({ page, hub }) => {
+  hub.append("project/.agents/skills/audit/SKILL.md", "---\nname: audit\ndescription: Looks\n---\nLook.\n");
+  hub.append("project/.agents/skills/audit/notes.txt", "Saved.");
+  await hub.start();
+  await hub.open(page, `/agents/${await hub.builtinAgent()}`);
+  const dialog = await open(page, "Manage skills");
+  await button(dialog, "audit").click();
+  await button(dialog, "notes.txt").click();
+  await dialog.getByLabel("audit/notes.txt").fill("Not saved yet.");
+
+  // The page hears that the files have changed before it hears that its move is done.
+  const answer = Promise.withResolvers<void>();
+  await page.route("**/ui/use_skills", async (route) => {
+    if (!route.request().postData()?.includes('"Move"')) return route.continue();
+    const response = await route.fetch();
+    await answer.promise;
+    await route.fulfill({ response });
+  });
+  await button(dialog, "Rename or move").click();
+  await dialog.getByLabel("New path").fill("audit/hints.txt");
+  await dialog.getByLabel("New path").press("Enter");
+  await expect(button(dialog, "hints.txt")).toBeVisible();
+  await expect(dialog.locator(".trouble")).toHaveCount(0);
+  answer.resolve();
+  await expect(dialog.getByLabel("audit/hints.txt")).toHaveValue("Not saved yet.");
+});
+
 test("a pasted MCP server is tested, and a real agent calls its tool", async ({ page, hub, machines: [far], expectedErrors }) => {
   expectedErrors.push(/status of 409/);
   far.append("project/.mcp.json", JSON.stringify({ mcpServers: { theirs: { url: "http://127.0.0.1:9/mcp?key=their-secret" } } }));
@@ -135,6 +162,25 @@ test("a task notifies in a chat only if its script's output contains a string", 
   await dialog.getByRole("link", { name: "Open the chat" }).click();
   await expect(page.locator(".task-notice pre")).toContainText("disk FULL <b>");
   await expect(page.locator(".row-title")).toHaveText(["Disk"]);
+});
+
+test("a task's open log is not reported missing while the task is deleted", async ({ page, hub }) => {
+  await hub.start();
+  const agent = await hub.builtinAgent();
+  await hub.api(`/agents/${agent}/tasks`, { name: "Disk", cron: "0 9 * * 1", script: "true", paused: true });
+  await hub.open(page, `/agents/${agent}`);
+  const dialog = await open(page, "Tasks");
+  const task = dialog.getByRole("region", { name: "Disk" });
+  await button(task, "Runs").click();
+  await expect(task).toContainText("It has not run yet.");
+
+  const asked: string[] = [];
+  page.on("request", (request) => asked.push(request.postData() ?? ""));
+  await button(task, "Delete").click();
+  await button(task, "Delete").click();
+  await expect(task).toBeHidden();
+  const removal = asked.findIndex((body) => body.includes('"Remove"'));
+  expect(asked.slice(removal).filter((body) => body.includes('"Runs"'))).toEqual([]);
 });
 
 test("a bot is connected, and the person who sends its code is answered", async ({ page, hub, machines: [far] }) => {

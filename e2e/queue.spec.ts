@@ -56,7 +56,7 @@ test("a draft becomes a row as it is typed, and AutoSend leaves it alone until t
 });
 
 test("two tabs edit one queue, and no version is lost", async ({ page, context, hub, expectedErrors }) => {
-  expectedErrors.push(/409/);
+  expectedErrors.push(/status of 409/);
   await hub.start();
   const [queue, other] = [await queueOf(hub, "one", "two"), await context.newPage()];
   for (const tab of [page, other]) await hub.open(tab, queue.url);

@@ -73,7 +73,7 @@ test("a commit takes only what the panel showed", async ({ page, hub, expectedEr
   await expect(panel.locator(".diff .added")).toHaveText(["+the person's", "+the agent's"]);
 
   hub.append("project/.env.local", "KEY=secret");
-  expectedErrors.push(/409/);
+  expectedErrors.push(/status of 409/);
   await button(panel, "Commit 2 files").click();
   await expect(panel.getByRole("alert")).toBeVisible();
   await expect(button(panel, "Commit 3 files")).toBeVisible();

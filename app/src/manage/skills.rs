@@ -40,6 +40,8 @@ struct Shelf {
     chosen: RwSignal<Option<(SkillPath, bool)>>,
     action: RwSignal<Option<Action>>,
     copied: RwSignal<bool>,
+    /// Whether the files are being changed. The editor is closed meanwhile, since its file may be moved or gone.
+    is_changing: RwSignal<bool>,
     errand: Errand,
 }
 
@@ -64,12 +66,19 @@ impl Shelf {
 
     /// What is chosen next is there by the time that it is.
     fn ask(self, request: SkillRequest, next: Option<(SkillPath, bool)>) {
+        self.is_changing.set(true);
         self.errand.run(async move {
-            use_skills(self.agent, request).await?;
-            self.places.try_set(places_of(self.agent).await?);
-            self.choose(next);
-            Ok(())
+            let changed = self.change(request, next).await;
+            self.is_changing.try_set(false);
+            changed
         });
+    }
+
+    async fn change(self, request: SkillRequest, next: Option<(SkillPath, bool)>) -> Result<(), Problem> {
+        use_skills(self.agent, request).await?;
+        self.places.try_set(places_of(self.agent).await?);
+        self.choose(next);
+        Ok(())
     }
 
     /// The chosen folder, or the one that the chosen file is in, with `name` in it.
@@ -84,10 +93,17 @@ pub fn dialog(agent: AgentId) -> AnyView {
     followed(
         move || places_of(agent),
         move |places| {
-            let (chosen, action, copied, errand) = Default::default();
-            let shelf = Shelf { agent, places, chosen, action, copied, errand };
+            let chosen = RwSignal::new(None);
+            let action = RwSignal::new(None);
+            let copied = RwSignal::new(false);
+            let is_changing = RwSignal::new(false);
+            let errand = Errand::default();
+            let shelf = Shelf { agent, places, chosen, action, copied, is_changing, errand };
             // A skill opens at its main file.
             let edited = Memo::new(move |_| {
+                if is_changing.get() {
+                    return None;
+                }
                 let (at, is_folder) = chosen.get()?;
                 let items =
                     places.get().into_iter().filter(|place| place.folder == at.place).flat_map(|place| place.items);

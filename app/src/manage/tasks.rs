@@ -49,6 +49,11 @@ fn card(agent: AgentId, task: Memo<Task>, editing: Editing) -> AnyView {
         let patch = TaskPatch { paused: Some(!task.read_untracked().settings.paused), ..Default::default() };
         ask(TaskRequest::Save(Some(id), Box::new(patch)));
     };
+    let remove = move || {
+        // An open log would go on asking for the runs of a task that is gone.
+        has_log.set(false);
+        ask(TaskRequest::Remove(id));
+    };
     let schedule = move || {
         let Task { settings, next_runs, .. } = task.get();
         let next = next_runs.first().map(|time| fill(t().next_run, browser::short_time(*time, browser::now())));
@@ -63,7 +68,7 @@ fn card(agent: AgentId, task: Memo<Task>, editing: Editing) -> AnyView {
                 {move || task.read().last_run.as_ref().map(runs::badge)}
                 <span class="actions">
                     {icon_button(LuPencil, t().edit, move |_| editing.set(Some(Some(task.get_untracked()))))}
-                    {remover(errand, move || ask(TaskRequest::Remove(id)))}
+                    {remover(errand, remove)}
                 </span>
             </header>
             <p class="hint">{schedule}</p>
