@@ -59,6 +59,9 @@ test("a tab catches up after the hub was down, and keeps what could not be sent"
   await expect(page.getByText("No connection to the hub")).toBeVisible();
   await send(page, "say again");
   await expect(page.locator(".queued")).toContainText("It is sent when the connection is back");
+  // The hub stays down until one try to connect again has failed, and the next has begun.
+  await page.waitForEvent("websocket");
+  await page.waitForEvent("websocket");
 
   await hub.start();
   await expect(page.locator(".failure")).toContainText("went down during this turn");

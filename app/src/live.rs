@@ -5,9 +5,9 @@ use std::time::Duration;
 use futures::{
     SinkExt, StreamExt,
     channel::mpsc,
-    future::{Either, select},
+    future::{Either, poll_fn, select},
 };
-use gloo_net::websocket::{Message, futures::WebSocket};
+use gloo_net::websocket::{Message, State, futures::WebSocket};
 use leptos::{prelude::*, task::spawn_local};
 use model::{
     agent::IndexStatus,
@@ -100,7 +100,7 @@ impl Live {
         let path = urls().path(if token.is_some() { "/guest-socket" } else { "/socket" });
         let Ok(mut socket) = WebSocket::open(&(origin + &path)) else { return false };
         if let Some(token) = token {
-            let _ = socket.send(Message::Text(token)).await;
+            send_if_open(&mut socket, token).await;
         }
         let (sender, mut watch_changes) = mpsc::unbounded();
         self.watch_changed.try_set_value(Some(sender));
@@ -125,7 +125,7 @@ impl Live {
                 Either::Right((Either::Left((Some(()), _)), _)) => {
                     let in_view = !document().hidden();
                     let watch = self.watched.try_get_value().flatten().map(|(watch, _)| Watch { in_view, ..watch });
-                    let _ = socket.send(Message::Text(serde_json::to_string(&watch).unwrap_or_default())).await;
+                    send_if_open(&mut socket, serde_json::to_string(&watch).unwrap_or_default()).await;
                 }
                 Either::Right((Either::Right(_), _)) => {}
                 _ => break,
@@ -158,5 +158,13 @@ impl Live {
                 }
             }
         }
+    }
+}
+
+/// Waits until the socket has connected or failed to. Sending on a closed one is an error in the browser's console.
+async fn send_if_open(socket: &mut WebSocket, text: String) {
+    let _ = poll_fn(|context| socket.poll_ready_unpin(context)).await;
+    if matches!(socket.state(), State::Open) {
+        let _ = socket.send(Message::Text(text)).await;
     }
 }
