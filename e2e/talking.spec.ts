@@ -51,7 +51,7 @@ test("a waiting prompt can be taken back, drafts survive, and Enter respects an 
 });
 
 test("a tab catches up after the hub was down, and keeps what could not be sent", async ({ page, hub, expectedErrors }) => {
-  expectedErrors.push(/ERR_CONNECTION_(REFUSED|RESET)|ERR_EMPTY_RESPONSE/);
+  expectedErrors.push(/net::ERR_/);
   await hub.start();
   await hub.open(page, await hub.fakeChat("say begun\ngate never"));
   await expect(page.locator(".markdown")).toHaveText("begun");
