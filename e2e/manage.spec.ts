@@ -76,7 +76,8 @@ test("a skill that is written in the dialog reaches the model", async ({ page, h
   expect(far.read("model.jsonl")).toMatch(/ship-it\/SKILL.md\): Ships the shop/);
 });
 
-test("a skill's open file is not reported missing while it is renamed", async ({ page, hub }) => {
+/** Opens a skill's `notes.txt` and types in it, without saving. Gives the dialog. */
+async function editNotes(page: Page, hub: Hub): Promise<Locator> {
   hub.append("project/.agents/skills/audit/SKILL.md", "---\nname: audit\ndescription: Looks\n---\nLook.\n");
   hub.append("project/.agents/skills/audit/notes.txt", "Saved.");
   await hub.start();
@@ -85,6 +86,17 @@ test("a skill's open file is not reported missing while it is renamed", async ({
   await button(dialog, "audit").click();
   await button(dialog, "notes.txt").click();
   await dialog.getByLabel("audit/notes.txt").fill("Not saved yet.");
+  return dialog;
+}
+
+async function renameNotes(dialog: Locator): Promise<void> {
+  await button(dialog, "Rename or move").click();
+  await dialog.getByLabel("New path").fill("audit/hints.txt");
+  await dialog.getByLabel("New path").press("Enter");
+}
+
+test("a skill's open file is not reported missing while it is renamed", async ({ page, hub }) => {
+  const dialog = await editNotes(page, hub);
 
   // The page hears that the files have changed before it hears that its move is done.
   const answer = Promise.withResolvers<void>();
@@ -94,13 +106,20 @@ test("a skill's open file is not reported missing while it is renamed", async ({
     await answer.promise;
     await route.fulfill({ response });
   });
-  await button(dialog, "Rename or move").click();
-  await dialog.getByLabel("New path").fill("audit/hints.txt");
-  await dialog.getByLabel("New path").press("Enter");
+  await renameNotes(dialog);
   await expect(button(dialog, "hints.txt")).toBeVisible();
   await expect(dialog.locator(".trouble")).toHaveCount(0);
   answer.resolve();
   await expect(dialog.getByLabel("audit/hints.txt")).toHaveValue("Not saved yet.");
+});
+
+test("a skill's open file stays open when its renaming does not reach the hub", async ({ page, hub, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED/);
+  const dialog = await editNotes(page, hub);
+  await page.route("**/ui/use_skills", (route) => route.abort());
+  await renameNotes(dialog);
+  await expect(dialog.getByRole("alert")).toBeVisible();
+  await expect(dialog.getByLabel("audit/notes.txt")).toHaveValue("Not saved yet.");
 });
 
 test("a pasted MCP server is tested, and a real agent calls its tool", async ({ page, hub, machines: [far], expectedErrors }) => {

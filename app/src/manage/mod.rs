@@ -49,6 +49,19 @@ where
     T: PartialEq + Send + Sync + 'static,
     Fetch: Future<Output = Result<T, Problem>> + 'static,
 {
+    followed_unless(Signal::stored(false), fetch, draw)
+}
+
+/// Like `followed`, but fetches nothing while `is_paused`, and catches up afterwards.
+fn followed_unless<T, Fetch>(
+    is_paused: Signal<bool>,
+    fetch: impl Fn() -> Fetch + 'static,
+    draw: impl Fn(RwSignal<T>) -> AnyView + Send + Sync + 'static,
+) -> AnyView
+where
+    T: PartialEq + Send + Sync + 'static,
+    Fetch: Future<Output = Result<T, Problem>> + 'static,
+{
     let (data, owner) = (RwSignal::new(None::<RwSignal<T>>), Owner::current().unwrap_or_default());
     let take = move |value: T| match data.get_untracked() {
         Some(known) => _ = known.try_maybe_update(|known| (std::mem::replace(known, value) != *known, ())),
@@ -58,16 +71,23 @@ where
         let take = take.clone();
         fetch().map(|result| result.map(|value| Box::new(move || take(value)) as Arrival)).boxed_local()
     };
-    following(Box::new(fetch), Box::new(move || data.get().map(|data| untrack(|| draw(data)))))
+    following(is_paused, Box::new(fetch), Box::new(move || data.get().map(|data| untrack(|| draw(data)))))
 }
 
 type Arrival = Box<dyn FnOnce()>;
 type Fetching = LocalBoxFuture<'static, Result<Arrival, Problem>>;
 
 /// Not generic, so that the WASM has it once.
-fn following(fetch: Box<dyn Fn() -> Fetching>, drawn: Box<dyn Fn() -> Option<AnyView> + Send + Sync>) -> AnyView {
+fn following(
+    is_paused: Signal<bool>,
+    fetch: Box<dyn Fn() -> Fetching>,
+    drawn: Box<dyn Fn() -> Option<AnyView> + Send + Sync>,
+) -> AnyView {
     let (live, trouble, round) = (expect_context::<Live>(), RwSignal::new(None), StoredValue::new((0, 0)));
     Effect::new(move || {
+        if is_paused.get() {
+            return;
+        }
         live.agents.track();
         live.queues.track();
         round.write_value().0 += 1;

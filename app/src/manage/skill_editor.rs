@@ -11,7 +11,7 @@ use model::{
 };
 
 use super::{
-    followed,
+    followed_unless,
     remote::{preview_skill, use_skills},
 };
 use crate::{
@@ -49,9 +49,11 @@ async fn file_from(agent: AgentId, request: SkillRequest) -> Result<SkillFile, P
     }
 }
 
-pub fn editor(agent: AgentId, at: SkillPath) -> AnyView {
+/// While `is_changing`, the file may be moved or gone, so it is not asked for.
+pub fn editor(agent: AgentId, at: SkillPath, is_changing: Signal<bool>) -> AnyView {
     let at = StoredValue::new(at);
-    followed(
+    followed_unless(
+        is_changing,
         move || file_from(agent, SkillRequest::Open(at.get_value())),
         move |file| {
             match file.read_untracked().text {

@@ -40,7 +40,7 @@ struct Shelf {
     chosen: RwSignal<Option<(SkillPath, bool)>>,
     action: RwSignal<Option<Action>>,
     copied: RwSignal<bool>,
-    /// Whether the files are being changed. The editor is closed meanwhile, since its file may be moved or gone.
+    /// Whether a file is being made, moved or removed.
     is_changing: RwSignal<bool>,
     errand: Errand,
 }
@@ -101,9 +101,6 @@ pub fn dialog(agent: AgentId) -> AnyView {
             let shelf = Shelf { agent, places, chosen, action, copied, is_changing, errand };
             // A skill opens at its main file.
             let edited = Memo::new(move |_| {
-                if is_changing.get() {
-                    return None;
-                }
                 let (at, is_folder) = chosen.get()?;
                 let items =
                     places.get().into_iter().filter(|place| place.folder == at.place).flat_map(|place| place.items);
@@ -125,7 +122,7 @@ pub fn dialog(agent: AgentId) -> AnyView {
                         {move || action.get().map_or_else(|| errand.problem(), |action| untrack(|| form(shelf, action)))}
                         {move || copied.get().then(|| view! { <p class="note good" role="status">{t().copied}</p> })}
                         {move || (chosen.read().is_none() && action.read().is_none()).then(|| hint(t().skills_hint))}
-                        {move || edited.get().map(|at| untrack(|| skill_editor::editor(agent, at)))}
+                        {move || edited.get().map(|at| untrack(|| skill_editor::editor(agent, at, is_changing.into())))}
                     </div>
                 </div>
             }
